@@ -1,0 +1,163 @@
+"""Images with their labelled objects."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .size_limits import MAX_LANDMARKS, check_limit
+from .types import Array, Spacing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Images with their labelled objects. Build one with `from_arrays` or `read_dataset`.
+
+    Attributes
+    ----------
+    images : sequence of (H, W) or (H, W, channels) arrays, which may load when indexed.
+    shapes : for each image, (objects, n, 2) in (row, column); NaN where a point is missing.
+    landmark_names : n distinct names.
+    outlines : lists of landmark indices; an outline is closed when it ends on its first.
+    image_names : a name for each image.
+    groups : each image's subject. Held-out folds keep a subject together.
+    spacings : each image's (row, column) pixel size, or None where it is not known.
+    """
+
+    images: Sequence[Any]
+    shapes: tuple[Array, ...]
+    landmark_names: tuple[str, ...]
+    outlines: tuple[tuple[int, ...], ...]
+    image_names: tuple[str, ...]
+    groups: tuple[str, ...]
+    spacings: tuple[Spacing | None, ...]
+
+    @classmethod
+    def from_arrays(
+        cls,
+        images: Sequence[Any] | Array,
+        shapes: Iterable[ArrayLike],
+        *,
+        landmark_names: Iterable[object] | None = None,
+        outlines: Iterable[Iterable[int]] | None = None,
+        image_names: Iterable[object] | None = None,
+        groups: Iterable[object] | None = None,
+        spacings: Iterable[ArrayLike | None] | None = None,
+    ) -> Self:
+        """Check and gather labels; no image is loaded.
+
+        Each of `shapes` is (n, 2) or (objects, n, 2), or empty for an image without labels.
+        A spacing is one number, a (row, column) pair, or None.
+        """
+        count = len(images)
+        arrays = [np.array(shape, dtype=float) for shape in shapes]
+        names = _one_each("image_names", image_names, [f"image {i}" for i in range(count)])
+        names = [str(name) for name in names]
+        if len(arrays) != count:
+            raise ValueError(f"there are {count} images but {len(arrays)} shapes")
+        if landmark_names is None:
+            landmark_names = range(next((a.shape[-2] for a in arrays if a.size and a.ndim > 1), 0))
+        landmarks = tuple(str(name) for name in landmark_names)
+        check_limit("landmarks", len(landmarks), MAX_LANDMARKS)
+        if repeated := [name for name, times in Counter(landmarks).items() if times > 1]:
+            raise ValueError(f"two landmarks are both named {repeated[0]!r}")
+        return cls(
+            images=list(images) if isinstance(images, np.ndarray) else images,
+            shapes=tuple(_objects(a, len(landmarks), name) for a, name in zip(arrays, names)),
+            landmark_names=landmarks,
+            outlines=tuple(_outline(o, len(landmarks)) for o in _or_empty(outlines)),
+            image_names=tuple(names),
+            groups=tuple(str(group) for group in _one_each("groups", groups, names)),
+            spacings=tuple(map(as_spacing, _one_each("spacings", spacings, [None] * count))),
+        )
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __repr__(self) -> str:
+        objects, landmarks = sum(map(len, self.shapes)), len(self.landmark_names)
+        return f"<Dataset: {len(self)} images, {objects} objects, {landmarks} landmarks>"
+
+    def subset(self, indices: Iterable[int]) -> Self:
+        """Return the images at `indices`, still not loaded, with their labels."""
+        chosen = [int(index) for index in indices]
+        return replace(
+            self,
+            images=_Selection(self.images, chosen),
+            shapes=tuple(self.shapes[i] for i in chosen),
+            image_names=tuple(self.image_names[i] for i in chosen),
+            groups=tuple(self.groups[i] for i in chosen),
+            spacings=tuple(self.spacings[i] for i in chosen),
+        )
+
+
+def as_spacing(spacing: ArrayLike | None) -> Spacing | None:
+    """Return one number or a (row, column) pair as a checked pair."""
+    if spacing is None:
+        return None
+    sizes = np.asarray(spacing, dtype=float).ravel()
+    if len(sizes) not in (1, 2) or not np.all(np.isfinite(sizes) & (sizes > 0)):
+        raise ValueError(f"a spacing is one or two positive numbers, not {spacing!r}")
+    return float(sizes[0]), float(sizes[-1])
+
+
+def assign_folds(groups: Sequence[object], count: int, rng: np.random.Generator) -> Array:
+    """Return a fold number for each item, from 0 to at most `count` − 1; a group stays together."""
+    _, group, sizes = np.unique(list(map(str, groups)), return_inverse=True, return_counts=True)
+    shuffled = rng.permutation(len(sizes))
+    fold_of_group, filled = np.zeros(len(sizes), int), np.zeros(count, int)
+    for index in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        fold_of_group[index] = filled.argmin()
+        filled[fold_of_group[index]] += sizes[index]
+    return fold_of_group[group]
+
+
+class _Selection(Sequence[Any]):
+    def __init__(self, items: Sequence[Any], indices: list[int]) -> None:
+        self._items, self._indices = items, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Selection(self._items, self._indices[index])
+        return self._items[self._indices[index]]
+
+
+def _or_empty(values: Iterable[Any] | None) -> Iterable[Any]:
+    return () if values is None else values
+
+
+def _one_each(option: str, values: Iterable[Any] | None, default: list[Any]) -> list[Any]:
+    given = default if values is None else list(values)
+    if len(given) != len(default):
+        raise ValueError(f"there are {len(default)} images but {len(given)} {option}")
+    return given
+
+
+def _objects(points: Array, landmarks: int, image_name: str) -> Array:
+    if points.size == 0:
+        return np.empty((0, landmarks, 2))
+    if points.ndim not in (2, 3) or points.shape[-2:] != (landmarks, 2):
+        raise ValueError(
+            f"{image_name}: points must have shape ({landmarks}, 2) or (objects, {landmarks}, 2), "
+            f"not {points.shape}; mark a missing point with NaN"
+        )
+    if np.isinf(points).any():
+        raise ValueError(f"{image_name}: a point is infinite; mark a missing point with NaN")
+    points[np.isnan(points).any(axis=-1)] = np.nan
+    return points.reshape(-1, landmarks, 2)
+
+
+def _outline(indices: Iterable[int], landmarks: int) -> tuple[int, ...]:
+    outline = tuple(int(index) for index in indices)
+    if len(outline) < 2 or not all(0 <= index < landmarks for index in outline):
+        raise ValueError(
+            f"an outline is two or more landmark indices from 0 to {landmarks - 1}, "
+            f"not {list(outline)}"
+        )
+    return outline

@@ -1,0 +1,1 @@
+"""Feature detectors, their ranking, and hypotheses made of their candidates."""

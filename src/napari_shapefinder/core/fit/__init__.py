@@ -1,0 +1,1 @@
+"""Local search: correlation filters, grey-level profiles and the appearance model."""

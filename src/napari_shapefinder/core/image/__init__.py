@@ -1,0 +1,1 @@
+"""The image pyramid, patch sampling and gradient channels."""

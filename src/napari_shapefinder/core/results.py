@@ -1,0 +1,115 @@
+"""What each stage of training and search returns: plain arrays that a viewer can show.
+
+Points are (row, column). Angles are degrees, anticlockwise on screen, from the mean training pose.
+Scales are relative to the mean training size.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+from .types import Array, Spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The m places where the feature detectors responded.
+
+    Attributes
+    ----------
+    points : (m, 2)
+    angles, scales : (m,) the pose of the object that each candidate would belong to.
+    landmarks : (m,) the index of the landmark that each claims to be.
+    scores : (m,) in [0, 1]; a true feature typically has 0.5.
+    mirrored : (m,) whether it would belong to an object of the other hand.
+    spacing : the image's pixel spacing, if one was given.
+    """
+
+    points: Array
+    angles: Array
+    scales: Array
+    landmarks: Array
+    scores: Array
+    mirrored: Array
+    spacing: Spacing | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: Array | slice) -> Self:
+        """Select by mask, indices or slice, as in `candidates[candidates.scores > 0.3]`."""
+        columns = (getattr(self, field.name) for field in fields(self) if field.name != "spacing")
+        return type(self)(*(column[chosen] for column in columns), spacing=self.spacing)
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """A plausible set of candidates, and the whole shape that it implies.
+
+    Attributes
+    ----------
+    points : (n, 2), which can start `Model.refine`.
+    candidates : (features present,) indices into the `Candidates` that were tested.
+    log_probability : Cootes and Taylor's (12), with the detectors' scores, up to a constant.
+    """
+
+    points: Array
+    candidates: Array
+    log_probability: float
+    angle: float
+    scale: float
+    mirrored: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One object, found and fitted.
+
+    Attributes
+    ----------
+    points : (n, 2)
+    score : in [0, 1]: how well the image supports the fit.
+    uncertainty : (n,) the radius in pixels that holds the true point nine times in ten.
+    doubtful : (n,) whether each landmark is much less certain than it usually is.
+    mirrored : whether the object is of the other hand than the first training object.
+    needs_review : whether a person should look at it.
+    history : with `history=True`, (steps, n, 2) from the start to `points`; otherwise None.
+    """
+
+    points: Array
+    score: float
+    uncertainty: Array
+    doubtful: Array
+    angle: float
+    scale: float
+    mirrored: bool
+    needs_review: bool
+    history: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRanking:
+    """How a detector at each of the n landmarks did on held-out training images.
+
+    Attributes
+    ----------
+    success : (n,) the share of objects on which it found its feature.
+    false_positives : (n,) the mean number of responses in an image that beat the true one.
+    cost : (n,) relative work to scan an image.
+    order : (n,) landmark indices, best first.
+    """
+
+    success: Array
+    false_positives: Array
+    cost: Array
+    order: Array
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Training labels that look wrong: `dataset.shapes[image][instance][landmarks]`."""
+
+    image: int
+    image_name: str
+    instance: int
+    landmarks: tuple[int, ...]
+    reason: str

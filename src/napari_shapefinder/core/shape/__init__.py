@@ -1,0 +1,1 @@
+"""Alignment, the shape model and the limits on its modes."""

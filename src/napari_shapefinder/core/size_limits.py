@@ -1,0 +1,13 @@
+"""Limits of size, set well above what users bring. Input past them is refused at once."""
+
+MAX_PIXELS = 250_000_000
+MAX_LANDMARKS = 2_000
+MAX_MODEL_BYTES = 512 * 2**20
+"""Of a model file, unpacked."""
+MAX_LABEL_FILE_BYTES = 1024 * 2**20
+
+
+def check_limit(what: str, amount: float, limit: int) -> None:
+    """Raise ValueError if `amount` of `what` (a plural noun) is past `limit`."""
+    if amount > limit:
+        raise ValueError(f"too many {what}: {int(amount):,}, and the limit is {limit:,}")

@@ -1,0 +1,1 @@
+"""Images, label files, model files and project files."""

@@ -1,0 +1,2 @@
+name: napari-shapefinder
+display_name: Shapefinder
