@@ -1,0 +1,107 @@
+"""Similarity transforms and Procrustes alignment.
+
+Inside the core a point is often the complex number row + i·column. Multiplying by s·exp(iθ) then
+scales it by s and turns it anticlockwise on screen, and conjugating mirrors it left to right.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..types import Array
+
+_ROUNDS = 10
+# Least gain, in squared distance at unit size, that marks the other hand. Landmarks that lie
+# nearly on a line fit both hands about equally well, and say nothing about which it is.
+_DECISIVE_GAIN = 0.02
+
+
+def to_complex(points: ArrayLike) -> Array:
+    """Return (..., 2) points as (...) complex numbers."""
+    return np.ascontiguousarray(points, dtype=float).view(complex)[..., 0]
+
+
+def to_points(z: Array) -> Array:
+    """Return (...) complex numbers as (..., 2) points."""
+    return np.ascontiguousarray(z, dtype=complex)[..., None].view(float)
+
+
+def reflect(z: Array, mirrored: ArrayLike) -> Array:
+    """Mirror those of the (..., n) complex shapes where `mirrored` (...) is set."""
+    return np.where(np.asarray(mirrored)[..., None], z.conj(), z)
+
+
+def diameter(points: Array) -> float:
+    """Return the greatest distance between two of the (n, 2) points, ignoring missing ones."""
+    z = to_complex(points)
+    z = z[np.isfinite(z)]
+    return float(np.abs(z[:, None] - z).max(initial=0))
+
+
+def similarity(source: Array, target: Array, weights: ArrayLike = 1.0) -> tuple[Array, Array]:
+    """Return the (..., 1) factor and shift that minimise Σ w |factor·source + shift − target|².
+
+    Shapes are (..., n) complex. A point that is missing from either has no weight.
+    """
+    present = np.isfinite(source + target)
+    weight = present * np.asarray(weights, dtype=float)
+    weight = weight / weight.sum(-1, keepdims=True)
+    source, target = np.where(present, source, 0), np.where(present, target, 0)
+    source_centre = (weight * source).sum(-1, keepdims=True)
+    target_centre = (weight * target).sum(-1, keepdims=True)
+    centred = source - source_centre
+    dual = weight * centred.conj()
+    spread = (dual * centred).real.sum(-1, keepdims=True)
+    factor = (dual * target).sum(-1, keepdims=True) / np.maximum(spread, 1e-300)
+    return factor, target_centre - factor * source_centre
+
+
+def align(source: Array, target: Array, weights: ArrayLike = 1.0) -> Array:
+    """Return the (..., n) complex `source` moved onto `target` by a similarity transform."""
+    factor, shift = similarity(source, target, weights)
+    return factor * source + shift
+
+
+def is_mirrored(shapes: Array, reference: Array) -> Array:
+    """Return whether each of the (..., n) complex shapes is clearly of the other hand."""
+    same, other = (_misfit(hand, shapes) for hand in (reference, reference.conj()))
+    return same - other > np.maximum(_DECISIVE_GAIN, other / 2)
+
+
+def find_hands(shapes: Array) -> Array:
+    """Return whether each of the (m, n) complex shapes is of the other hand than the first."""
+    mirrored = is_mirrored(shapes, _most_complete(shapes))
+    mirrored = is_mirrored(shapes, procrustes(reflect(shapes, mirrored))[0])
+    return mirrored ^ mirrored[0]
+
+
+def procrustes(shapes: Array) -> tuple[Array, Array]:
+    """Align (m, n) complex shapes of one hand, with NaN for missing points.
+
+    Returns
+    -------
+    mean : (n,) centred, of unit centroid size, turned as the shapes are on average.
+    aligned : (m, n) the shapes in the mean's tangent space, missing points still NaN.
+    """
+    mean = _most_complete(shapes)
+    for _ in range(_ROUNDS):
+        usable = (np.isfinite(shapes + mean)).sum(1) >= 2
+        aligned = align(shapes[usable], mean)
+        present = np.isfinite(aligned)
+        with np.errstate(invalid="ignore"):
+            mean = np.where(present, aligned, 0).sum(0) / present.sum(0)
+        mean = mean - np.nanmean(mean)
+        mean = mean / np.sqrt(np.nansum(np.abs(mean) ** 2))
+    factor, shift = similarity(mean, shapes)
+    turn = np.exp(1j * np.angle(np.exp(1j * np.angle(factor)).sum()))
+    return mean * turn, (shapes - shift) / factor * turn
+
+
+def _most_complete(shapes: Array) -> Array:
+    return shapes[np.isfinite(shapes).sum(1).argmax()]
+
+
+def _misfit(source: Array, target: Array) -> Array:
+    """The share of the target's spread that the aligned source leaves unexplained."""
+    target = np.where(np.isfinite(source), target, np.nan)
+    spread = np.nansum(np.abs(target - np.nanmean(target, -1, keepdims=True)) ** 2, -1)
+    return np.nansum(np.abs(align(source, target) - target) ** 2, -1) / spread
