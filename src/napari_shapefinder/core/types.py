@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Array: TypeAlias = "NDArray[Any]"
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any  # so that the command's --help need not import numpy
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Called as `progress(done, total)` during long work, which it cancels by raising."""

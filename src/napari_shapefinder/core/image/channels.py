@@ -1,0 +1,98 @@
+"""Gradient channels: a description of an image that brightness and contrast do not change."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..types import Array
+
+CHANNELS = 9
+"""Eight signed gradient directions, 45° apart, and one of intensity."""
+
+_POOL_WIDTH = 0.5  # standard deviations, in cells
+_NEIGHBOURHOOD = 2.0
+_CONTRAST_FLOOR = 0.2  # of the mean contrast, so that flat regions stay quiet
+_INTENSITY_WEIGHT = 0.3
+
+
+def _mixing() -> Array:
+    """From pooled |d·g| along four axes, and g itself, to max(d·g, 0) in eight directions."""
+    angles = np.arange(8) * np.pi / 4
+    absolute = np.tile(np.diag([1, 0.5**0.5, 1, 0.5**0.5]), (2, 1))
+    return np.column_stack([absolute, np.cos(angles), np.sin(angles)]).astype(np.float32)
+
+
+_MIXING = _mixing()
+
+
+def side_for(cells: int, cell: int) -> int:
+    """Return the pixels needed for `cells` cells of `cell` pixels: gradients take a border."""
+    return cells * cell + 2
+
+
+def gradient_channels(patches: Array, cell: int) -> Array:
+    """Describe (k, H, W) float32 patches as (CHANNELS, k, h, w), in cells of `cell` pixels.
+
+    Gradients are projected on each direction, rectified, pooled, divided by their local mean and
+    square-rooted. The k patches should show one object: they share a floor on contrast.
+    """
+    count, height, width = patches.shape
+    flat = patches.reshape(-1)
+    # Differences of the flattened batch are wrong on each patch's border, which pooling ignores.
+    planes = np.empty((7, flat.size), np.float32)
+    down, right = planes[4], planes[5]
+    down[:width] = down[-width:] = right[0] = right[-1] = 0
+    np.subtract(flat[2 * width :], flat[: -2 * width], out=down[width:-width])
+    np.subtract(flat[2:], flat[:-2], out=right[1:-1])
+    np.abs(down, out=planes[0])
+    np.abs(np.add(down, right, out=planes[1]), out=planes[1])
+    np.abs(right, out=planes[2])
+    np.abs(np.subtract(down, right, out=planes[3]), out=planes[3])
+    np.subtract(flat, flat[0], out=planes[6])
+    pooled = _filter(planes.reshape(-1, height, width), _pool(height, cell), _pool(width, cell))
+    rows, columns = pooled.shape[1:]
+    pooled = pooled.reshape(7, -1)
+
+    channels = np.empty((CHANNELS, pooled.shape[1]), np.float32)
+    directions, intensity = channels[:8], channels[8]
+    np.matmul(_MIXING, pooled[:6], out=directions)
+    both = np.stack([pooled[0] + pooled[2], pooled[6]]).reshape(-1, rows, columns)
+    contrast, brightness = _filter(both, _blur(rows), _blur(columns)).reshape(2, -1)
+    contrast += _CONTRAST_FLOOR * contrast.sum() / contrast.size + 1e-20
+    directions /= contrast
+    np.sqrt(np.abs(directions, out=directions), out=directions)
+    np.subtract(pooled[6], brightness, out=intensity)
+    intensity *= _INTENSITY_WEIGHT / contrast
+    return channels.reshape(CHANNELS, count, rows, columns)
+
+
+def turn_channels(channels: Array, quarter_turns: int, mirrored: bool) -> Array:
+    """Return the (..., CHANNELS, h, w) channels of the patch turned anticlockwise, then mirrored."""
+    directions = (np.arange(8) * (-1 if mirrored else 1) - 2 * quarter_turns) % 8
+    turned = np.rot90(channels, quarter_turns, (-2, -1))[..., [*directions, 8], :, :]
+    return turned[..., ::-1] if mirrored else turned
+
+
+def _filter(planes: Array, by_row: Array, by_column: Array) -> Array:
+    """Apply a separable linear filter to (k, H, W) planes, as two matrix products."""
+    across = planes.reshape(-1, planes.shape[2]) @ by_column.T
+    return by_row @ across.reshape(len(planes), planes.shape[1], -1)
+
+
+@lru_cache(maxsize=256)
+def _pool(length: int, cell: int) -> Array:
+    centres = 1 + (cell - 1) / 2 + cell * np.arange((length - 2) // cell)
+    weights = np.exp(-0.5 * ((np.arange(length) - centres[:, None]) / (_POOL_WIDTH * cell)) ** 2)
+    weights[:, [0, -1]] = 0
+    return _averaging(weights)
+
+
+@lru_cache(maxsize=256)
+def _blur(length: int) -> Array:
+    cells = np.arange(length)
+    return _averaging(np.exp(-0.5 * ((cells - cells[:, None]) / _NEIGHBOURHOOD) ** 2))
+
+
+def _averaging(weights: Array) -> Array:
+    weights[weights < 1e-4] = 0  # denormal numbers would slow the products down
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,202 @@
+"""An image at every resolution, each made when first needed."""
+
+import copy
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..size_limits import MAX_PIXELS, check_limit
+from ..types import Array, Spacing
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_MIN_SIDE = 8
+# Levels of up to this many pixels are halved from the one before; larger ones come straight from
+# the image, so that a search of a huge image never pays for resolutions that it does not use.
+_CHAINED_PIXELS = 1 << 20
+# A level serves steps from 2**-_LEVEL_BIAS of its pixels upwards.
+_LEVEL_BIAS = 0.3
+
+
+@dataclass(frozen=True)
+class _Level:
+    pixels: Array
+    origin: complex
+    """Where the first pixel's centre lies in the image's pixel grid."""
+
+
+class Pyramid:
+    """Grey copies of an image, halved again and again, to sample from at any pose.
+
+    Positions are complex numbers, row + i·column, in *square pixels*: those of the image, but
+    stretched along one axis where `spacing` is not square. Brightness has no fixed range.
+    """
+
+    def __init__(self, image: Any, spacing: Spacing | None = None) -> None:
+        self._source = _checked(image)
+        self.shape: tuple[int, int] = self._source.shape[:2]
+        self.stretch = stretch_of(spacing)
+        self.extent = complex(*(np.array(self.shape) * self.stretch))
+        self._finest = 0
+        self._coarsest = int(math.log2(min(self.shape))) - 1
+        self._levels: dict[int, _Level] = {}
+
+    def contains(self, z: Array) -> Array:
+        """Return whether each position lies in the image."""
+        rows, columns = z.real / self.stretch[0] + 0.5, z.imag / self.stretch[1] + 0.5
+        return (rows >= 0) & (rows <= self.shape[0]) & (columns >= 0) & (columns <= self.shape[1])
+
+    def sample(self, centres: Array, offsets: Array, step: float) -> Array:
+        """Return (k, g) float32 values at k `centres` plus (g,) or (k, g) `offsets`.
+
+        `step` is the distance between neighbouring samples, and picks the resolution.
+        Interpolation is bilinear, and the image's edges continue outwards.
+        """
+        octave = self._octave(step)
+        level = self._level(octave)
+        height, width = level.pixels.shape
+        per_row, per_column = 1 / (self.stretch * 2**octave)
+        origin = level.origin / 2**octave
+        rows, down = _split(centres.real * per_row - origin.real, offsets.real * per_row, height)
+        columns, right = _split(
+            centres.imag * per_column - origin.imag, offsets.imag * per_column, width
+        )
+        rows *= width
+        rows += columns
+        index, flat = rows.astype(np.intp), level.pixels.reshape(-1)
+        corners = (flat[start:].take(index, mode="wrap") for start in (0, 1, width, width + 1))
+        top_left, top_right, low_left, low_right = (np.asarray(c, np.float32) for c in corners)
+        return _mix(_mix(top_left, top_right, right), _mix(low_left, low_right, right), down)
+
+    def resample(self, corner: complex, step: float, shape: tuple[int, int]) -> Array:
+        """Return an upright float32 grid of `shape`, `step` apart, starting at `corner`."""
+        octave = self._octave(step / 1.5)
+        level, size = self._level(octave), 2**octave
+        weights = []
+        for axis, (start, origin) in enumerate(
+            ((corner.real, level.origin.real), (corner.imag, level.origin.imag))
+        ):
+            positions = (start + step * np.arange(shape[axis])) / self.stretch[axis]
+            reach = max(1.0, step / self.stretch[axis] / size)
+            weights.append(_tents((positions - origin) / size, reach, level.pixels.shape[axis]))
+        (row_weights, rows), (column_weights, columns) = weights
+        return row_weights @ level.pixels[rows, columns].astype(np.float32) @ column_weights.T
+
+    def around(self, points: Array, finest_step: float) -> Self:
+        """Return a small copy that serves steps from `finest_step` up, near the complex `points`.
+
+        Training keeps these and lets go of the images. Coarser levels reach farther.
+        """
+        trimmed = copy.copy(self)
+        trimmed._finest, trimmed._levels = self._octave(finest_step), {}
+        pixels = np.stack([points.real, points.imag], -1) / self.stretch
+        low, high = np.nanmin(pixels, 0), np.nanmax(pixels, 0)
+        for octave in range(trimmed._finest, self._coarsest + 1):
+            level, size = self._level(octave), 2**octave
+            margin = 64 if octave < trimmed._finest + 2 else 192
+            last = np.array(level.pixels.shape) - 2
+            top, left = np.clip(low // size - margin, 0, last).astype(int)
+            bottom, right = np.clip(high // size + margin, 0, last).astype(int) + 2
+            crop = level.pixels[top:bottom, left:right].astype(np.float32)
+            crop -= crop.min()
+            crop *= 65535 / max(float(crop.max()), 1e-30)
+            origin = level.origin + size * complex(top, left)
+            trimmed._levels[octave] = _Level(crop.round().astype(np.uint16), origin)
+        del trimmed._source
+        return trimmed
+
+    def _octave(self, step: float) -> int:
+        return min(max(math.floor(math.log2(step) + _LEVEL_BIAS), self._finest), self._coarsest)
+
+    def _level(self, octave: int) -> _Level:
+        if octave not in self._levels:
+            finer_pixels = self.shape[0] * self.shape[1] / 4 ** (octave - 1)
+            if octave > 1 and (octave - 1 in self._levels or finer_pixels <= _CHAINED_PIXELS):
+                pixels = _reduce(self._level(octave - 1).pixels, 2)
+            else:
+                pixels = _reduce(self._source, 2**octave)
+            self._levels[octave] = _Level(pixels, (2**octave - 1) / 2 * (1 + 1j))
+        return self._levels[octave]
+
+
+def stretch_of(spacing: Spacing | None) -> Array:
+    """Return the (2,) factors from (row, column) to square pixels; the smaller is 1."""
+    return np.ones(2) if spacing is None else np.array(spacing) / min(spacing)
+
+
+def _checked(image: Any) -> Array:
+    """Return the image as grey or RGB of 8 or 16 bits, or as finite grey float32."""
+    shape = np.shape(image)
+    if not (len(shape) == 2 or (len(shape) == 3 and 1 <= shape[2] <= 4)):
+        raise ValueError(
+            f"an image is (rows, columns) or (rows, columns, up to 4 channels), not {shape}; "
+            "search a stack or a volume slice by slice"
+        )
+    if min(shape[:2]) < _MIN_SIDE:
+        raise ValueError(f"an image of {shape[0]}×{shape[1]} pixels is too small to search")
+    check_limit("pixels", shape[0] * shape[1], MAX_PIXELS)
+    pixels = np.asarray(image)
+    if pixels.dtype.kind not in "buif":
+        raise ValueError(f"an image holds real numbers, not {pixels.dtype}")
+    if pixels.ndim == 3:
+        pixels = pixels[..., :3] if shape[2] >= 3 else pixels[..., 0]
+    if pixels.dtype.kind in "ui" and pixels.dtype.itemsize <= 2:
+        return pixels
+    return _normalised(pixels @ _LUMA if pixels.ndim == 3 else pixels)
+
+
+def _normalised(pixels: Array) -> Array:
+    """Fill NaN and infinity from the nearest pixel, and bring any range within float32's."""
+    invalid = ~np.isfinite(pixels)
+    if invalid.all():
+        return np.zeros(pixels.shape, np.float32)
+    if invalid.any():
+        from scipy.ndimage import distance_transform_edt
+
+        nearest = distance_transform_edt(invalid, return_distances=False, return_indices=True)
+        pixels = pixels[tuple(nearest)]
+    low, high = float(pixels.min()), float(pixels.max())
+    shifted = np.subtract(pixels, low, dtype=np.result_type(pixels, np.float32))
+    shifted /= high - low or 1
+    return shifted.astype(np.float32, copy=False)
+
+
+def _reduce(pixels: Array, factor: int) -> Array:
+    """Return grey sums over blocks of `factor` pixels a side."""
+    if factor == 1:
+        return np.ascontiguousarray(pixels @ _LUMA if pixels.ndim == 3 else pixels)
+    height, width = pixels.shape[0] // factor, pixels.shape[1] // factor
+    narrow = pixels.dtype == np.uint8 and factor <= 256
+    bands = pixels[: height * factor].reshape(height, factor, *pixels.shape[1:])
+    rows = bands.sum(1, dtype=np.uint16 if narrow else np.float32)[:, : width * factor]
+    if factor == 2 and pixels.ndim == 2:
+        return np.add(rows[:, ::2], rows[:, 1::2], dtype=np.float32)
+    weights = np.tile(_LUMA if pixels.ndim == 3 else np.float32(1), factor)
+    return rows.reshape(height, width, -1).astype(np.float32) @ weights
+
+
+def _split(centres: Array, offsets: Array, length: int) -> tuple[Array, Array]:
+    """Return the whole and fractional parts of centres plus offsets, kept inside the axis."""
+    positions = centres.astype(np.float32)[:, None] + offsets.astype(np.float32)
+    positions.clip(np.float32(0), np.float32((length - 1) * (1 - 1e-6)), out=positions)
+    whole = np.floor(positions)
+    positions -= whole
+    return whole.astype(np.int32), positions
+
+
+def _mix(first: Array, second: Array, share: Array) -> Array:
+    """Interpolate in place, into `second`."""
+    second -= first
+    second *= share
+    second += first
+    return second
+
+
+def _tents(positions: Array, reach: float, length: int) -> tuple[Array, slice]:
+    """Return triangular weights that average around each position, and the pixels they cover."""
+    positions = positions.clip(0, length - 1)
+    first, last = max(0, int(positions[0] - reach)), min(length, int(positions[-1] + reach) + 2)
+    distances = np.abs(np.subtract.outer(positions, np.arange(first, last), dtype=np.float32))
+    weights = np.maximum(np.float32(reach) - distances, 0)
+    return weights / weights.sum(1, keepdims=True), slice(first, last)
