@@ -1,0 +1,168 @@
+"""One image's labels as immutable values, and the edits that a person or a model makes to them.
+
+The rule that a prediction never overwrites a person's work is kept here.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.results import Fit
+from ..core.types import Array
+
+PLACED, PREDICTED, ACCEPTED = "placed", "predicted", "accepted"
+# Two objects are the same one if their landmarks are this close, as a share of its radius.
+_SAME_OBJECT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One object's n landmarks.
+
+    Attributes
+    ----------
+    points : (n, 2) in (row, column). NaN with an origin means that a person marked it missing.
+    origins : (n,) "placed", "predicted", "accepted", or "" while it is still to be placed.
+    uncertainty, doubtful : (n,) as in `Fit`; NaN and False for a point that was placed.
+    score, mirrored, needs_review, model : of the last fit and its model's fingerprint, if any.
+    """
+
+    points: Array
+    origins: Array
+    uncertainty: Array
+    doubtful: Array
+    score: float | None = None
+    mirrored: bool | None = None
+    needs_review: bool = False
+    model: str | None = None
+
+    @classmethod
+    def blank(cls, count: int) -> Self:
+        """Return an object whose `count` landmarks are all still to be placed."""
+        unknown = np.full(count, np.nan)
+        origins = np.full(count, "", dtype=object)
+        return cls(np.full((count, 2), np.nan), origins, unknown, np.zeros(count, bool))
+
+    @classmethod
+    def from_points(cls, points: Array) -> Self:
+        """Return a person's (n, 2) points; NaN marks a missing one."""
+        return cls.blank(len(points)).placed(range(len(points)), points)
+
+    @property
+    def present(self) -> Array:
+        """(n,) whether each landmark has a position."""
+        return ~np.isnan(self.points[:, 0])
+
+    @property
+    def predicted(self) -> Array:
+        """(n,) whether each is a prediction that nobody has accepted."""
+        return self.origins == PREDICTED
+
+    @property
+    def settled(self) -> Array:
+        """(n,) whether a person placed each, accepted it, or marked it missing."""
+        return (self.origins == PLACED) | (self.origins == ACCEPTED)
+
+    @property
+    def settled_points(self) -> Array:
+        """(n, 2) the points that a person placed or accepted, and NaN for the others."""
+        return np.where(self.settled[:, None], self.points, np.nan)
+
+    def placed(self, landmarks: Iterable[int], points: ArrayLike) -> Self:
+        """Return it with a person's (k, 2) `points` at k `landmarks`; NaN marks one missing."""
+        chosen, moved = np.zeros(len(self.points), bool), self.points.copy()
+        indices = list(landmarks)
+        chosen[indices], moved[indices] = True, points
+        if np.isinf(moved).any():
+            raise ValueError("a point is infinite; mark a missing point with NaN")
+        moved[np.isnan(moved).any(axis=1)] = np.nan
+        return replace(
+            self,
+            points=moved,
+            origins=np.where(chosen, PLACED, self.origins),
+            uncertainty=np.where(chosen, np.nan, self.uncertainty),
+            doubtful=self.doubtful & ~chosen,
+        )
+
+    def fitted(self, fit: Fit, model: str) -> Self:
+        """Return it with `fit`'s points wherever no person has settled one."""
+        free = ~self.settled
+        if not free.any():
+            return self
+        return type(self)(
+            points=np.where(free[:, None], fit.points, self.points),
+            origins=np.where(free, PREDICTED, self.origins),
+            uncertainty=np.where(free, fit.uncertainty, self.uncertainty),
+            doubtful=np.where(free, fit.doubtful, self.doubtful),
+            score=float(fit.score),
+            mirrored=bool(fit.mirrored),
+            needs_review=bool(fit.needs_review),
+            model=model,
+        )
+
+    def accepted(self) -> Self:
+        """Return it with its predictions accepted."""
+        origins = np.where(self.predicted, ACCEPTED, self.origins)
+        return replace(self, origins=origins, needs_review=False)
+
+    def distance_to(self, fit: Fit) -> float:
+        """Return the median distance to the same landmarks of `fit`, as a share of its radius."""
+        gaps = np.linalg.norm(self.points - fit.points, axis=1)[self.present]
+        radius = np.sqrt(fit.points.var(axis=0).sum())
+        return float(np.median(gaps) / radius) if len(gaps) else np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class ImageLabels:
+    """All that is known of one image's objects.
+
+    Attributes
+    ----------
+    instances : its objects.
+    edited : whether a person has worked on it. Only a search of this one image then adds to it.
+    searched_by : the fingerprint of the model that searched it last.
+    """
+
+    instances: tuple[Instance, ...] = ()
+    edited: bool = False
+    searched_by: str | None = None
+
+    def with_instance(self, index: int, instance: Instance) -> Self:
+        """Return it with a person's version of object `index`, which may be one past the last."""
+        if not 0 <= index <= len(self.instances):
+            raise ValueError(f"there is no object {index}: the image has {len(self.instances)}")
+        instances = (*self.instances[:index], instance, *self.instances[index + 1 :])
+        return replace(self, instances=instances, edited=True)
+
+    def without(self, indices: Iterable[int]) -> Self:
+        """Return it without the objects at `indices`, which a person has rejected."""
+        gone = set(indices)
+        kept = tuple(item for index, item in enumerate(self.instances) if index not in gone)
+        return replace(self, instances=kept, edited=True)
+
+    def accepted(self) -> Self:
+        """Return it with every prediction accepted."""
+        instances = tuple(instance.accepted() for instance in self.instances)
+        return replace(self, instances=instances, edited=True)
+
+    def with_fits(self, fits: Sequence[Fit], model: str, *, keep_others: bool = False) -> Self:
+        """Return it with `fits` in place of earlier predictions.
+
+        A fit of an object that a person has worked on only fills in its unsettled landmarks.
+        With `keep_others`, predicted objects that none of the fits lies on stay too.
+        """
+        kept = [item for item in self.instances if keep_others or item.settled.any()]
+        unmatched = list(range(len(kept)))
+        for fit in fits:
+            distance, index = min(
+                ((kept[i].distance_to(fit), i) for i in unmatched), default=(1, 0)
+            )
+            if distance < _SAME_OBJECT:
+                kept[index] = kept[index].fitted(fit, model)
+                unmatched.remove(index)
+            else:
+                kept.append(Instance.blank(len(fit.points)).fitted(fit, model))
+        return replace(self, instances=tuple(kept), searched_by=model)
