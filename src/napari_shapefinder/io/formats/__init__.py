@@ -1,0 +1,1 @@
+"""Landmark file formats, one module each. `io.labels` chooses among them."""

@@ -1,0 +1,136 @@
+"""The long table: one row a point, under `image,instance,landmark,x,y` and any other columns."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from ...core.dataset import Dataset
+from ...core.types import Array, Spacing
+from ..image_names import join_frame, split_frame
+from .records import Labels, Record, place_by_name
+from .text import Numbers, Rows, as_text, coordinate, from_text, padded, quantity, write_table
+
+COLUMNS = (
+    *("image", "instance", "landmark", "x", "y", "frame", "group"),
+    *("x_real", "y_real", "spacing_x", "spacing_y", "outlines"),
+)
+UNREADABLE = "unreadable"
+_OTHER_NAMES = {
+    **dict.fromkeys(("file", "filename", "file_name", "image_name"), "image"),
+    **dict.fromkeys(("point", "landmark_name"), "landmark"),
+}
+
+
+def is_header(cells: list[str]) -> bool:
+    """Whether this row heads a long table."""
+    names = _column_names(cells)
+    return "landmark" in names or ("x" in names and "y" in names)
+
+
+def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
+    """Read the rows under `header`."""
+    columns = _column_names(header)
+    for name in ("image", "landmark", "x", "y"):
+        if columns.count(name) != 1:
+            raise ValueError(
+                f"the header needs one column named {name}, and it has: {', '.join(header)}"
+            )
+    objects: dict[tuple[str, str], tuple[Record, dict[str, tuple[float, float]]]] = {}
+    memberships: dict[str, str] = {}
+    last_needed = max(columns.index(name) for name in ("image", "landmark", "x", "y"))
+    for line, cells in rows:
+        row, where = dict(zip(columns, padded(cells, len(columns), line))), f"line {line}"
+        if cells == header or row.get("status") == UNREADABLE:
+            continue
+        if len(cells) <= last_needed and not row["landmark"]:
+            raise ValueError(f"{where}: this row is cut short: {', '.join(cells)[:60]!r}")
+        if row.get("z") and numbers(row["z"], where) != 0:
+            raise ValueError(f"{where}: this is 3-D data, and only 2-D points can be read")
+        name, point = _whole(from_text(row["landmark"])), numbers.point((row["x"], row["y"]), where)
+        if not row["image"] or not (name or math.isnan(point[0])):
+            raise ValueError(f"{where}: the row names no {'landmark' if row['image'] else 'image'}")
+        image = from_text(row["image"])
+        if row.get("frame", "") not in ("", "0"):
+            if not (frame := _whole(row["frame"])).isdecimal():
+                raise ValueError(f"{where}: the frame {frame!r} is not a whole number")
+            image = join_frame(image, int(frame))
+        key = image, _whole(row.get("instance", ""))
+        if key not in objects:
+            group = from_text(row.get("group", ""))
+            objects[key] = Record(image, where, None, group, _spacing(row, numbers, where)), {}
+        if name in objects[key][1]:
+            raise ValueError(
+                f"{where}: {image} has the landmark {name!r} twice; "
+                "give each of its objects its own number in a column named instance"
+            )
+        if name:
+            objects[key][1][name] = point
+            memberships[name] = memberships.get(name) or row.get("outlines", "")
+    records = [record for record, _ in objects.values()]
+    names = place_by_name(records, [points for _, points in objects.values()])
+    return Labels(records, names, _outlines(names, memberships), stored_grid=True)
+
+
+class RowMaker:
+    """Makes the cells under `COLUMNS`, which tables of results extend."""
+
+    def __init__(self, landmark_names: Sequence[str], outlines: Sequence[Sequence[int]]) -> None:
+        places = defaultdict(list)
+        for number, outline in enumerate(outlines):
+            for position, landmark in enumerate(outline):
+                places[landmark].append(f"{number}[{position}]")
+        self._landmarks = [(as_text(n), " ".join(places[i])) for i, n in enumerate(landmark_names)]
+
+    def __call__(
+        self, image: str, group: str, spacing: Spacing | None, shapes: Sequence[Array] | Array
+    ) -> Iterator[list[object]]:
+        """Yield a row for each point of (objects, n, 2) `shapes`, or one if there is none."""
+        file, frame = split_frame(image)
+        file, group = as_text(file), as_text(group)
+        height, width = spacing or (math.nan, math.nan)
+        sizes = [quantity(width), quantity(height)]
+        if len(shapes) == 0:
+            yield [file, "", "", "", "", frame, group, "", "", *sizes, ""]
+        for instance, points in enumerate(shapes):
+            for (name, places), (y, x) in zip(self._landmarks, points.tolist(), strict=True):
+                pixels, real = map(coordinate, (x, y)), map(quantity, (x * width, y * height))
+                yield [file, instance, name, *pixels, frame, group, *real, *sizes, places]
+
+
+def write(dataset: Dataset, path: Path) -> None:
+    """Write every point, a missing one with empty cells."""
+    make_rows = RowMaker(dataset.landmark_names, dataset.outlines)
+    rows = map(make_rows, dataset.image_names, dataset.groups, dataset.spacings, dataset.shapes)
+    write_table(path, chain([COLUMNS], chain.from_iterable(rows)))
+
+
+def _column_names(header: list[str]) -> list[str]:
+    names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in header]
+    return [
+        name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name) for name in names
+    ]
+
+
+def _whole(cell: str) -> str:
+    """Return 3 for the 3.0 that a column of numbers with gaps is saved as."""
+    return cell[:-2] if cell[-2:] in (".0", ",0") and cell[:-2].isdecimal() else cell
+
+
+def _spacing(row: dict[str, str], numbers: Numbers, where: str) -> Spacing | None:
+    width, height = numbers.point((row.get("spacing_x", ""), row.get("spacing_y", "")), where)
+    return None if math.isnan(width) else (height, width)
+
+
+def _outlines(names: list[str], memberships: dict[str, str]) -> list[list[int]]:
+    places = sorted(
+        (int(number), int(position), landmark)
+        for landmark, name in enumerate(names)
+        for number, position in re.findall(r"(\d+)\[(\d+)\]", memberships[name])
+    )
+    outlines = defaultdict(list)
+    for number, _, landmark in places:
+        outlines[number].append(landmark)
+    return [outline for outline in outlines.values() if len(outline) > 1]

@@ -1,0 +1,54 @@
+"""A folder of label masks, each named after its image, with or without an ending like `_mask`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ...core.types import Array
+from ..image_names import join_frame
+from ..images import image_info, read_image
+from .records import Labels, Record, numbered
+
+
+def read(
+    folder: Path, files: Sequence[Path], count: int, values: Literal["parts", "objects"] | None
+) -> Labels:
+    """Trace each page of each of `files`, one at a time."""
+    from ...core.masks import outlines_from_masks  # scikit-image is slow to import.
+
+    sources = []
+
+    def masks() -> Iterator[Array]:
+        for file in files:
+            name = file.relative_to(folder)
+            stem = re.sub(
+                r"(?i)[-_. ](masks?|seg|labels?|gt)$", "", name.with_suffix("").as_posix()
+            )
+            for frame in range(image_info(file).frames):
+                mask = _label_values(file, frame)
+                sources.append((join_frame(stem, frame), name.as_posix(), mask.shape))
+                yield mask
+
+    shapes, outlines = outlines_from_masks(masks(), count=count, values=values)
+    records = [
+        Record(image, where, points, size=size)
+        for (image, where, size), objects in zip(sources, shapes)
+        for points in (objects[..., ::-1] if len(objects) else [None])
+    ]
+    return Labels(records, numbered(shapes[0].shape[1]), outlines, stored_grid=True)
+
+
+def _label_values(file: Path, frame: int) -> Array:
+    pixels = read_image(file, frame=frame)
+    if file.suffix.lower() in (".jpg", ".jpeg"):  # Compression blurs the values.
+        brightness = np.atleast_3d(pixels).max(axis=2)
+        return brightness > brightness.max() / 2
+    if pixels.ndim == 2:
+        return pixels
+    colours = pixels[..., :3] @ np.array([1 << 32, 1 << 16, 1])
+    if pixels.shape[2] == 4 and (pixels[..., 3] == 0).any():
+        return np.where(pixels[..., 3] > 0, colours + 1, 0)
+    return colours

@@ -1,0 +1,143 @@
+"""Text, tables and numbers as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+import charset_normalizer
+
+from ...core.size_limits import MAX_LABEL_FILE_BYTES, check_limit
+
+Rows: TypeAlias = Iterator[tuple[int, list[str]]]
+"""A table's rows with their line numbers."""
+
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."})
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a label file's content, unless it is past the limit."""
+    check_limit("bytes in a label file", path.stat().st_size, MAX_LABEL_FILE_BYTES)
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    """Return a UTF-8, UTF-16 or Windows-1252 file's text, with \\n for each line end."""
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=encodings, threshold=99)
+    if text.best() is None or "\0" in str(text.best()):
+        raise ValueError("this is not a text file; save it as UTF-8 text")
+    return str(text.best()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def table_rows(text: str) -> Rows:
+    """Yield the stripped cells of each row, but no blank row or comment."""
+    sample = [match[0] for match in islice(re.finditer(r".*\w.*", text), 100)]
+
+    def splits_most(mark: str) -> bool:
+        wide = sum(len(next(csv.reader([line], delimiter=mark))) > 2 for line in sample[-3:])
+        return 2 * wide > len(sample[-3:])
+
+    try:
+        delimiter = next(filter(splits_most, "\t;|, "), ",")
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells[1:]) or (cells and cells[0] and cells[0][0] != "#"):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise ValueError(f"not a table, or a quotation mark is left open ({error})") from None
+
+
+def padded(cells: list[str], width: int, line: int) -> list[str]:
+    """Return a row of exactly `width` cells; a spreadsheet may add or drop empty ones."""
+    if len(cells) == width:
+        return cells
+    if any(cells[width:]):
+        raise ValueError(
+            f"line {line}: this row has more cells than the {width} of the first; "
+            "is a comma in a name or number left without quotation marks?"
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+class Numbers:
+    """Reads one file's numbers, whose decimal mark is a point or a comma throughout."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._comma_is_decimal = False
+
+    def __call__(self, cell: str, where: str) -> float:
+        """Return the value, or NaN for an empty cell or a word such as NA."""
+        try:
+            value = float(cell)
+        except ValueError:
+            value = self._spelled_otherwise(cell, where)
+        if math.isinf(value):
+            raise ValueError(f"{where}: {cell!r} is not a finite number")
+        return value
+
+    def point(self, cells: Sequence[str], where: str) -> tuple[float, float]:
+        """Return (x, y) from exactly two cells."""
+        if len(cells) == 3 and all(re.fullmatch(r"[-+.,\deE]+", cell) for cell in cells):
+            raise ValueError(f"{where}: this is 3-D data, and only 2-D points can be read")
+        if len(cells) != 2:
+            raise ValueError(f"{where}: expected x and y, not {' '.join(cells)[:60]!r}")
+        x, y = self(cells[0], where), self(cells[1], where)
+        if math.isnan(x) != math.isnan(y):
+            raise ValueError(f"{where}: a point has only one of x and y")
+        return x, y
+
+    def _spelled_otherwise(self, cell: str, where: str) -> float:
+        if cell.lower() in _MISSING:
+            return math.nan
+        plain = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", cell).replace("−", "-")
+        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain) and not self._has_decimal_commas():
+            raise ValueError(
+                f"{where}: {cell!r} may hold a decimal comma or a thousands separator; "
+                "save the numbers with decimal points and no separators"
+            )
+        if plain.rfind(",") > plain.rfind("."):
+            plain = re.sub(r"\.(?=\d{3}[.,])", "", plain).replace(",", ".")
+        try:
+            return float(re.sub(r",(?=\d{3}[.,])", "", plain))
+        except ValueError:
+            raise ValueError(f"{where}: {cell[:60]!r} is not a number") from None
+
+    def _has_decimal_commas(self) -> bool:
+        """Whether some whole cell holds a comma that cannot be a thousands separator."""
+        plainly = r'(?<![^\s;|"=])-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)(?![^\s;|"])'
+        self._comma_is_decimal = self._comma_is_decimal or bool(re.search(plainly, self._text))
+        return self._comma_is_decimal
+
+
+def as_text(name: str) -> str:
+    """Put a quote before a name that a spreadsheet would run as a formula."""
+    return "'" + name if _FORMULA.match(name) else name
+
+
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def coordinate(value: float) -> str:
+    """Return pixels to four decimals, or nothing for NaN."""
+    return "" if math.isnan(value) else str(round(value, 4) + 0.0)
+
+
+def quantity(value: float) -> str:
+    """Return ten significant digits, or nothing for NaN."""
+    return "" if math.isnan(value) else f"{value:.10g}"
+
+
+def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows as UTF-8 CSV."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)

@@ -1,0 +1,194 @@
+"""Reading and writing labels in any of the formats."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from ..core.dataset import Dataset
+from .atomic import atomic_path
+from .formats import (
+    coco,
+    deeplabcut,
+    dlib_xml,
+    long_csv,
+    mask_folder,
+    pts,
+    stereomorph,
+    tps,
+    wide_table,
+)
+from .formats.records import Labels
+from .formats.text import Numbers, read_text, table_rows
+from .image_names import ImageFinder, join_frame, relative_name
+from .images import FilePath, ImageFiles, list_files, list_images
+from .outputs import check_output
+from .placement import place
+
+PROJECT_SUFFIX = ".shapeproject"
+LABEL_SUFFIXES = (".csv", ".tsv", ".txt", ".tps", ".xml", ".json", ".pts")
+"""Of the files that `read_dataset` reads, besides folders and projects."""
+
+_WRITERS: dict[str, Callable[[Dataset, Path], None]] = {
+    "long": long_csv.write,
+    "wide": wide_table.write,
+    "tps": tps.write,
+    "dlib": dlib_xml.write,
+    "coco": coco.write,
+}
+WRITTEN_SUFFIXES = {".csv": "long", ".tps": "tps", ".xml": "dlib", ".json": "coco", ".pts": "pts"}
+
+
+@dataclass(frozen=True)
+class _Options:
+    y_axis: str | None
+    first_pixel: int | None
+    category: str | None
+    individual: str | None
+    curve_points: int
+    mask_values: Literal["parts", "objects"] | None
+
+
+def read_dataset(
+    path: FilePath,
+    *,
+    images: FilePath | None = None,
+    y_axis: Literal["up", "down"] | None = None,
+    first_pixel: Literal[0, 1] | None = None,
+    exif: Literal["apply", "ignore"] | None = None,
+    allow_outside: bool = False,
+    category: str | None = None,
+    individual: str | None = None,
+    curve_points: int = 32,
+    mask_values: Literal["parts", "objects"] | None = None,
+) -> Dataset:
+    """Read a label file, a project, or a folder of .pts files, StereoMorph files or masks.
+
+    Images are loaded when needed. Where a file leaves a convention open, `UnstatedConvention`,
+    a ValueError, names the option that settles it.
+
+    Parameters
+    ----------
+    images : the folder to look for images in and under; by default the labels' own.
+    y_axis : which way y points in a wide table.
+    first_pixel : the number of the first pixel in .pts files.
+    exif : whether the points were placed with the images' EXIF rotation applied.
+    allow_outside : accept points that seem not to belong on their images.
+    category, individual : the one COCO category, or DeepLabCut individual, to read.
+    curve_points : the number of points on a mask's outline or a StereoMorph curve.
+    mask_values : whether a mask's values are parts of one object or separate objects.
+    """
+    source = Path(path)
+    _check_choice("y_axis", y_axis, "up", "down")
+    _check_choice("first_pixel", first_pixel, 0, 1)
+    _check_choice("exif", exif, "apply", "ignore")
+    if not source.exists():
+        raise FileNotFoundError(f"{source}: there is no such file or folder")
+    if images is not None and not Path(images).is_dir():
+        raise FileNotFoundError(f"{images}: there is no such folder")
+    if source.suffix.lower() == PROJECT_SUFFIX:
+        from .project import read_project_dataset  # Projects start from this function.
+
+        return read_project_dataset(source)
+    options = _Options(y_axis, first_pixel, category, individual, curve_points, mask_values)
+    try:
+        if source.is_dir():
+            labels, masks = _read_folder(source, options, has_images=images is not None)
+        else:
+            labels, masks = _read_file(source, options), []
+        if not labels.records:
+            raise ValueError("it holds no labels")
+        folder = Path(images or (source if source.is_dir() else source.parent)).resolve()
+        finder = ImageFinder(folder, anywhere=images is None, excluded=masks)
+        dataset = place(labels, finder, exif=exif, allow_outside=allow_outside)
+    except FileNotFoundError as error:
+        raise FileNotFoundError(f"{source}: {error}") from None
+    except ValueError as error:
+        error.args = (f"{source}: {error}",)
+        raise
+    if labels.left_out:
+        warnings.warn(f"{source}: {labels.left_out}", stacklevel=2)
+    return dataset
+
+
+def write_dataset(
+    dataset: Dataset, path: FilePath, *, format: str | None = None, overwrite: bool = False
+) -> None:
+    """Write labels, with image paths relative to the file. No image is written.
+
+    `format` is "long", "wide", "tps", "dlib", "coco" or "pts", which makes a folder.
+    By default the suffix says: .csv (long), .tps, .xml, .json or .pts.
+    """
+    target = Path(path)
+    format = written_format(target, format)
+    if isinstance(images := dataset.images, ImageFiles):
+        folder = target if format == "pts" else target.parent
+        files = [relative_name(file, folder) for file in images.paths]
+        dataset = replace(dataset, image_names=tuple(map(join_frame, files, images.frames)))
+    if len(set(dataset.image_names)) < len(dataset):
+        raise ValueError(f"{target}: two images have the same name, so their labels would merge")
+    if format == "pts":
+        pts.write(dataset, target, overwrite)
+    else:
+        with atomic_path(check_output(target, overwrite=overwrite)) as scratch:
+            _WRITERS[format](dataset, scratch)
+
+
+def written_format(path: Path, format: str | None) -> str:
+    """Return the checked `format`, or else the one that the suffix implies."""
+    _check_choice("format", format, *_WRITERS, "pts")
+    if format is None and path.suffix.lower() not in WRITTEN_SUFFIXES:
+        raise ValueError(f"{path}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
+    return format or WRITTEN_SUFFIXES[path.suffix.lower()]
+
+
+def _check_choice(option: str, value: Any, *choices: Any) -> None:
+    if value is not None and value not in choices:
+        raise ValueError(f"{option} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _read_file(path: Path, options: _Options) -> Labels:
+    suffix = path.suffix.lower()
+    if suffix not in LABEL_SUFFIXES:
+        raise ValueError(f"a label file ends in one of {', '.join(LABEL_SUFFIXES)}")
+    if suffix == ".xml":
+        return dlib_xml.read(path)
+    text = read_text(path)
+    if suffix == ".json":
+        return coco.read(text, options.category)
+    if suffix == ".tps" or text[:100].lstrip().upper().startswith(("LM=", "LM3=")):
+        return tps.read(text)
+    if suffix == ".pts" or pts.is_pts(text):
+        return pts.read(path.parent, [path], options.first_pixel)
+    if stereomorph.is_shapes(text):
+        return stereomorph.read(path.parent, [path], options.curve_points)
+    rows, numbers = table_rows(text), Numbers(text)
+    for line, cells in rows:  # A title may stand above the table.
+        if deeplabcut.is_header(cells):
+            return deeplabcut.read(rows, numbers, options.individual)
+        if long_csv.is_header(cells):
+            return long_csv.read(cells, rows, numbers)
+        if wide_table.is_start(cells):
+            return wide_table.read(line, cells, rows, numbers, options.y_axis)
+    raise ValueError("no table was found: expected image,instance,landmark,x,y or id,x1,y1,x2,y2")
+
+
+def _read_folder(folder: Path, options: _Options, has_images: bool) -> tuple[Labels, list[Path]]:
+    """Return the labels, and the image files among them."""
+    files = list_files(folder, lambda path: path.suffix.lower() in (".pts", ".txt"))
+    starts = {file: read_text(file)[:1000] for file in files if file.suffix.lower() == ".txt"}
+    points = [file for file in files if file not in starts or pts.is_pts(starts[file])]
+    shapes = [file for file, start in starts.items() if stereomorph.is_shapes(start)]
+    if points and shapes:
+        raise ValueError("it holds both .pts and StereoMorph files; name a folder of one kind")
+    if points:
+        return pts.read(folder, points, options.first_pixel), []
+    if shapes:
+        return stereomorph.read(folder, shapes, options.curve_points), []
+    if not has_images or not (masks := list_images(folder)):
+        raise ValueError(
+            "it holds no .pts or StereoMorph files; name a label file, or, for a folder of masks, "
+            "give their images' folder with images= (in a command, --images)"
+        )
+    return mask_folder.read(folder, masks, options.curve_points, options.mask_values), masks

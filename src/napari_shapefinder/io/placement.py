@@ -1,0 +1,197 @@
+"""Putting a file's records on their images, and refusing those that cannot belong there."""
+
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..core.dataset import Dataset, as_spacing
+from ..core.types import Array, Spacing
+from .formats.records import Labels, Record, UnstatedConvention
+from .image_names import ImageFinder, join_frame, relative_name, same_name, split_frame
+from .images import ImageFiles, ImageInfo, image_info
+
+_MARGIN = 1.5
+"""Pixels beyond the border that still count as inside, as formats differ by one."""
+
+
+@dataclass
+class _Image:
+    path: Path
+    frame: int
+    records: list[Record] = field(default_factory=list)
+
+
+def place(labels: Labels, finder: ImageFinder, *, exif: str | None, allow_outside: bool) -> Dataset:
+    """Return the dataset in (row, column) of the stored grid. Only headers are read."""
+    for record in labels.records:
+        if record.points is not None and np.isnan(record.points).all():
+            record.points = None
+    images = _find_images(labels.records, finder)
+    infos = [image_info(image.path, frame=image.frame) for image in images]
+    shapes = [_as_written(image, len(labels.landmark_names)) for image in images]
+    exif = exif or ("ignore" if labels.stored_grid else _settle_exif(images, infos, shapes))
+    for index, (image, info) in enumerate(zip(images, infos)):
+        orientation = info.orientation if exif == "apply" else 1
+        size = _shown_size(info.shape, orientation)
+        _check_size(image, size)
+        if labels.y_up:
+            shapes[index][..., 0] = size[0] - shapes[index][..., 0]
+        shapes[index] = _to_stored(shapes[index], size, orientation)
+    if not allow_outside:
+        _check_inside(images, infos, shapes)
+    files = [relative_name(image.path, finder.folder) for image in images]
+    return Dataset.from_arrays(
+        ImageFiles([image.path for image in images], [image.frame for image in images]),
+        shapes,
+        landmark_names=labels.landmark_names,
+        outlines=labels.outlines,
+        image_names=[join_frame(file, image.frame) for file, image in zip(files, images)],
+        groups=[
+            next((record.group for record in image.records if record.group), file)
+            for file, image in zip(files, images)
+        ],
+        spacings=[_spacing(image) or info.spacing for image, info in zip(images, infos)],
+    )
+
+
+def _find_images(records: list[Record], finder: ImageFinder) -> list[_Image]:
+    """Group records by image. A lost image is an error only if labels would be lost with it."""
+    paths: dict[str, Path | None] = {}
+    claims: dict[Path, str] = {}
+    images: dict[tuple[Path, int], _Image] = {}
+    lost: dict[str, Record] = {}
+    for record in records:
+        name, frame = split_frame(record.image)
+        if name not in paths:
+            try:
+                path = paths[name] = finder.exact(name) or finder.search(name)
+            except ValueError as error:
+                raise ValueError(f"{record.where}: {error}") from None
+            other = claims.setdefault(path, name) if path else name
+            if not same_name(name, other) and not (finder.exact(name) and finder.exact(other)):
+                raise ValueError(f"{record.where}: {name} and {other} could both be {path}")
+        if path := paths[name]:
+            images.setdefault((path, frame), _Image(path, frame)).records.append(record)
+        elif record.points is not None:
+            lost.setdefault(name, record)
+    for name, record in lost.items():
+        if not name:
+            raise ValueError(f"{record.where}: the record names no image to go with it")
+        raise FileNotFoundError(
+            f"{record.where}: no image {name!r} is in or under {finder.folder}"
+            + (f", nor {len(lost) - 1:,} more" if len(lost) > 1 else "")
+            + "; name their folder with images= (in a command, --images)"
+        )
+    return list(images.values())
+
+
+def _as_written(image: _Image, landmarks: int) -> Array:
+    """Return (objects, n, 2) in the file's own (y, x)."""
+    objects = [record.points[:, ::-1] for record in image.records if record.points is not None]
+    return np.array(objects, dtype=float).reshape(len(objects), landmarks, 2)
+
+
+def _spacing(image: _Image) -> Spacing | None:
+    stated = [(as_spacing(r.spacing), r.where) for r in image.records if r.spacing is not None]
+    for spacing, where in stated[1:]:
+        if spacing != stated[0][0]:
+            raise ValueError(f"{where}: {image.path.name} has another scale at {stated[0][1]}")
+    return stated[0][0] if stated else None
+
+
+def _check_size(image: _Image, size: tuple[int, int]) -> None:
+    for record in image.records:
+        if record.size not in (None, size) and record.size:
+            raise ValueError(
+                f"{record.where}: the labels are for {record.size[1]} × {record.size[0]} pixels, "
+                f"but {image.path.name} has {size[1]} × {size[0]}; was it resized or rotated?"
+            )
+
+
+def _shown_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
+    return (size[1], size[0]) if orientation in (5, 6, 7, 8) else size
+
+
+def _to_stored(points: Array, shown: tuple[int, int], orientation: int) -> Array:
+    """Undo an EXIF orientation on (..., 2) points of an image shown at (H, W) `shown`."""
+    flipped = [orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)]
+    points = np.where(flipped, np.subtract(shown, 1) - points, points)
+    return points[..., ::-1] if orientation in (5, 6, 7, 8) else points
+
+
+def _outside(points: Array, size: tuple[int, int]) -> Array:
+    beyond: Array = (points < -_MARGIN) | (points > np.add(size, _MARGIN - 1))
+    return beyond[..., 0] | beyond[..., 1]
+
+
+def _settle_exif(images: list[_Image], infos: list[ImageInfo], shapes: list[Array]) -> str:
+    """Keep the stored grid if no labelled image is rotated, or if only that grid fits. Else ask."""
+    rotated = [i for i, info in enumerate(infos) if 1 < info.orientation < 9 and len(shapes[i])]
+    fits_stored = fits_shown = True
+    for index in rotated:
+        stored, sizes = infos[index].shape, {record.size for record in images[index].records}
+        shown = _shown_size(stored, infos[index].orientation)
+        fits_stored &= sizes <= {None, stored} and not _outside(shapes[index], stored).any()
+        fits_shown &= sizes <= {None, shown} and not _outside(shapes[index], shown).any()
+    if not rotated or (fits_stored and not fits_shown):
+        return "ignore"
+    image = images[rotated[0]]
+    raise UnstatedConvention(
+        f"{image.records[0].where}: {image.path.name} has an EXIF rotation, and "
+        + ("the points fit either way" if fits_stored else "points lie outside the stored image"),
+        "exif",
+        {
+            "apply": "if they were placed on the rotated image, as in OpenCV and ml-morph",
+            "ignore": "if on the stored one, as in napari and dlib",
+        },
+    )
+
+
+def _check_inside(images: list[_Image], infos: list[ImageInfo], shapes: list[Array]) -> None:
+    """Refuse points that miss their images. A few past the border are only reported."""
+    labelled = [item for item in zip(images, infos, shapes) if len(item[2])]
+    if not labelled:
+        return
+    advice = "if they are right, give allow_outside=True (in a command, --allow-outside)"
+    if all(_in_a_corner(points, info.shape) for _, info, points in labelled):
+        raise ValueError(
+            f"{labelled[0][0].records[0].where}: every object is tiny and in a corner of its "
+            f"image, so the points are likely scaled units or aligned, not pixels; {advice}"
+        )
+    outside = [_outside(points, info.shape).sum(axis=1) for _, info, points in labelled]
+    present = [np.isfinite(points[..., 0]).sum(axis=1) for _, _, points in labelled]
+    shares = [(out / total).max() for out, total in zip(outside, present)]
+    if not any(shares):
+        return
+    image, info, points = labelled[int(np.argmax(shares))]
+    count, total = np.concatenate(outside).sum(), np.concatenate(present).sum()
+    message = (
+        f"{image.records[0].where}: points lie outside {image.path.name}, which has "
+        f"{info.shape[1]} × {info.shape[0]} pixels ({count:,} of {total:,} in the whole file); "
+        f"the likely cause is {_likely_cause(points, info)}"
+    )
+    if max(shares) == 1 or count > total / 4:
+        raise ValueError(f"{message}; {advice}")
+    warnings.warn(message, stacklevel=2)
+
+
+def _in_a_corner(points: Array, size: tuple[int, int]) -> bool:
+    rows, columns = np.moveaxis(np.abs(points), -1, 0)
+    return bool(np.nanmax([columns, np.minimum(rows, abs(size[0] - rows))]) < 0.04 * max(size))
+
+
+def _likely_cause(points: Array, info: ImageInfo) -> str:
+    def fits(moved: Array) -> bool:
+        return not _outside(moved, info.shape).any()
+
+    if info.orientation != 1:
+        return "EXIF rotation, which exif='apply' or 'ignore' settles (in a command, --exif)"
+    if fits(points * [-1, 1]) or fits(points * [-1, 1] + [2 * info.shape[0], 0]):
+        return "a flipped y, with its sign reversed"
+    if _outside(points, info.shape).mean() <= 0.25:
+        return "an object that the border cuts"
+    if fits(points[..., ::-1]):
+        return "that x and y are swapped, or the image was rotated"
+    return "scaled units in place of pixels, or an image that was resized"

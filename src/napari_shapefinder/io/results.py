@@ -1,0 +1,143 @@
+"""Tables of results: the long CSV, with how each point came about and how far to trust it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..core.dataset import Dataset
+from ..core.results import Fit
+from ..core.types import Array, Spacing
+from .atomic import atomic_path
+from .formats import long_csv
+from .formats.text import as_text, coordinate, write_table
+from .image_names import join_frame, relative_name
+from .images import FilePath, ImageFiles
+from .labels import write_dataset, written_format
+from .outputs import check_output
+
+_COLUMNS = ("status", "origin", "uncertainty", "score", "hand", "needs_review", "model", "message")
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectResult:
+    """One object. What only a model can say is None for an object that a person placed.
+
+    Attributes
+    ----------
+    points : (n, 2) in (row, column); NaN where missing.
+    origins : "placed", "predicted" or "accepted", for all points or for each.
+    uncertainty : (n,) in pixels; NaN where not known.
+    model : the fingerprint of the model that found it.
+    """
+
+    points: Array
+    origins: str | Sequence[str] = "placed"
+    uncertainty: Array | None = None
+    score: float | None = None
+    mirrored: bool | None = None
+    needs_review: bool | None = None
+    model: str = ""
+
+    @classmethod
+    def from_fit(cls, fit: Fit, model: str) -> Self:
+        """Describe a fit by the model with this fingerprint."""
+        certainty = fit.uncertainty, fit.score, fit.mirrored, fit.needs_review
+        return cls(fit.points, "predicted", *certainty, model)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageResult:
+    """One image, or one frame of it.
+
+    Attributes
+    ----------
+    objects : `Fit`s, as a search gives them, or `ObjectResult`s; none if nothing was found.
+    group : the subject; by default the file.
+    model : the fingerprint of the model that searched it; empty if none did.
+    error : why the image could not be read or searched; empty if it was.
+    """
+
+    path: Path
+    objects: Sequence[Fit | ObjectResult] = ()
+    frame: int = 0
+    spacing: Spacing | None = None
+    group: str = ""
+    model: str = ""
+    error: str = ""
+
+    def object_results(self) -> list[ObjectResult]:
+        """Return the objects, each `Fit` as a prediction by `model`."""
+        return [
+            ObjectResult.from_fit(item, self.model) if isinstance(item, Fit) else item
+            for item in self.objects
+        ]
+
+    @property
+    def status(self) -> str:
+        """One of "found", "nothing found", "not searched" and "unreadable"."""
+        if self.objects:
+            return "found"
+        if self.error:
+            return long_csv.UNREADABLE
+        return "nothing found" if self.model else "not searched"
+
+
+def write_results(
+    results: Iterable[ImageResult],
+    path: FilePath,
+    *,
+    landmark_names: Sequence[str],
+    outlines: Sequence[Sequence[int]] = (),
+    format: str | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write results as they come, as a long CSV; or only their points in another `format`."""
+    target = Path(path)
+    if written_format(target, format) != "long":
+        read = [result for result in results if result.status != long_csv.UNREADABLE]
+        dataset = Dataset.from_arrays(
+            ImageFiles([result.path for result in read], [result.frame for result in read]),
+            [[item.points for item in result.objects] for result in read],
+            landmark_names=landmark_names,
+            outlines=outlines,
+            groups=[result.group or relative_name(result.path, target.parent) for result in read],
+            spacings=[result.spacing for result in read],
+        )
+        write_dataset(dataset, target, format=format, overwrite=overwrite)
+        return
+    make_rows = long_csv.RowMaker(landmark_names, outlines)
+
+    def rows() -> Iterator[Sequence[object]]:
+        yield (*long_csv.COLUMNS, *_COLUMNS)
+        for result in results:
+            file = relative_name(result.path, target.parent)
+            shapes = [item.points for item in result.objects]
+            image, group = join_frame(file, result.frame), result.group or file
+            yield from map(
+                list.__add__, make_rows(image, group, result.spacing, shapes), _trust(result)
+            )
+
+    with atomic_path(check_output(target, overwrite=overwrite)) as scratch:
+        write_table(scratch, rows())
+
+
+def _trust(result: ImageResult) -> Iterator[list[object]]:
+    """Yield the cells under `_COLUMNS` for each of an image's rows."""
+    if not result.objects:
+        yield [result.status, "", "", "", "", "", result.model, as_text(result.error)]
+    for item in result.object_results():
+        count = len(item.points)
+        origins = [item.origins] * count if isinstance(item.origins, str) else item.origins
+        radii = np.full(count, np.nan) if item.uncertainty is None else item.uncertainty
+        shared = [
+            "" if item.score is None else round(float(item.score), 4),
+            {None: "", False: "same", True: "mirrored"}[item.mirrored],
+            {None: "", False: "FALSE", True: "TRUE"}[item.needs_review],
+            as_text(item.model),
+            "",
+        ]
+        for origin, radius in zip(origins, radii.tolist(), strict=True):
+            yield ["found", origin, "" if origin == "placed" else coordinate(radius), *shared]
