@@ -2,6 +2,7 @@ from .batch import find_all as find_all
 from .batch import find_to_file as find_to_file
 from .batch import iter_results as iter_results
 from .core.dataset import Dataset as Dataset
+from .core.evaluation import evaluate as evaluate
 from .core.masks import masks_from_outlines as masks_from_outlines
 from .core.masks import outlines_from_masks as outlines_from_masks
 from .core.measurements import measure as measure
@@ -18,4 +19,8 @@ from .io.labels import write_dataset as write_dataset
 from .io.measurements import write_measurements as write_measurements
 from .io.model_file import load_model as load_model
 from .io.model_file import save_model as save_model
+from .io.project import Project as Project
+from .io.project import create_project as create_project
+from .io.project import open_project as open_project
+from .io.report import write_report as write_report
 from .io.results import write_results as write_results

@@ -48,7 +48,7 @@ def measure(
     angles : triples of landmarks; the angle is at the middle one, from 0 to 180 degrees.
     one_hand : reflect objects of the other hand than the first before they are aligned.
     """
-    image, instance, pixels, spacing = flatten(dataset)
+    image, instance, pixels, spacing = _flatten(dataset)
     if not len(pixels):
         raise ValueError("there are no labelled objects to measure")
     names = dataset.landmark_names
@@ -88,7 +88,7 @@ def measure(
     return Measurements(columns, explained, _sliders(dataset.outlines))
 
 
-def flatten(dataset: Dataset) -> tuple[Array, Array, Array, Array]:
+def _flatten(dataset: Dataset) -> tuple[Array, Array, Array, Array]:
     """Return all m objects' (m,) image and instance, (m, n, 2) points and (m, 2) spacing or NaN."""
     counts = [len(shapes) for shapes in dataset.shapes]
     image = np.repeat(np.arange(len(dataset)), counts)

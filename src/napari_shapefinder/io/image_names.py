@@ -54,7 +54,7 @@ def subject_of(name: str, pattern: str) -> str:
         raise ValueError(f"the group pattern {pattern!r} is not valid: {error}") from None
     if not match:
         raise ValueError(f"the group pattern {pattern!r} does not match {name}")
-    return match[(match.lastindex and 1) or 0]
+    return match[1] if match.re.groups and match[1] else match[0]
 
 
 class ImageFinder:

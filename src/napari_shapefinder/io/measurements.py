@@ -10,6 +10,11 @@ from .images import FilePath
 from .outputs import check_output
 
 
+def sliders_path(table: Path) -> Path:
+    """Return where the sliders go that belong to a table of measurements."""
+    return table.with_stem(f"{table.stem}_sliders")
+
+
 def write_measurements(
     measurements: Measurements, path: FilePath, *, overwrite: bool = False
 ) -> list[Path]:
@@ -24,7 +29,7 @@ def write_measurements(
     tables = {target: chain([tuple(measurements.columns)], zip(*cells))}
     if len(measurements.sliders):
         sliders = chain([("before", "slide", "after")], measurements.sliders.tolist())
-        tables[target.with_stem(f"{target.stem}_sliders")] = sliders
+        tables[sliders_path(target)] = sliders
     for file in tables:
         check_output(file, overwrite=overwrite)
     for file, rows in tables.items():

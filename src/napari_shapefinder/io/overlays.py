@@ -1,6 +1,7 @@
 """Pictures of points and outlines on their image, to check by eye."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -42,7 +43,7 @@ def draw_overlay(
     for points, colour in objects:
         spots = (((points - start) / step + 0.5) * zoom - 0.5)[:, ::-1].round()
         for outline in outlines:
-            for segment in (spots[[a, b]] for a, b in zip(outline, outline[1:])):
+            for segment in (spots[[a, b]] for a, b in pairwise(outline)):
                 if np.isfinite(segment).all():
                     pen.line(segment.ravel().tolist(), fill=colour)
         for spot in spots[np.isfinite(spots[:, 0])].tolist():
