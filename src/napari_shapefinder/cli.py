@@ -10,7 +10,7 @@ from .core.types import DETECTORS, FITTERS, SUBSPACES
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return 0, or 1 on an error, 3 if an image was unreadable, 130 on Ctrl-C."""
+    """Run a command. Return 0; or 1 on an error, 3 if an image was unreadable, 130 on Ctrl-C."""
     options = _parser().parse_args(arguments)
     try:
         from . import commands
@@ -131,7 +131,7 @@ def _add_labels(parser: argparse.ArgumentParser) -> None:
     add("--exif", choices=("apply", "ignore"), help="apply, if labelled on EXIF-rotated images")
     add("--allow-outside", action="store_true", help="accept points that miss their images")
     add("--category", metavar="NAME", help="the COCO category to read")
-    add("--individual", metavar="NAME", help="the DeepLabCut individual to read")
+    add("--individuals", type=lambda text: text.split(","), metavar="A,B", help="of DeepLabCut")
     add(
         "--curve-points",
         type=int,

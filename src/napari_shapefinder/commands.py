@@ -174,7 +174,7 @@ def _check_label_output(options: Namespace, inputs: Sequence[Path]) -> None:
 
 
 def _read_labels(options: Namespace) -> Dataset:
-    reading = "images y_axis first_pixel exif allow_outside category individual curve_points"
+    reading = "images y_axis first_pixel exif allow_outside category individuals curve_points"
     chosen = {name: getattr(options, name) for name in (*reading.split(), "mask_values")}
     dataset = sf.read_dataset(options.labels, **chosen)
     if options.outline:

@@ -41,7 +41,7 @@ def outlines_from_masks(
         raise ValueError(f"an outline needs at least 3 points, not {count}")
     check_limit("landmarks", count, MAX_LANDMARKS)
     step = -(-512 // count)
-    traced = [_trace(np.asarray(mask), count * step) for mask in masks]
+    traced = [_trace(_checked(mask, index), count * step) for index, mask in enumerate(masks)]
     value_sets = Counter(frozenset(pieces) for pieces in traced if pieces)
     if not value_sets:
         raise ValueError("every mask is empty")
@@ -85,10 +85,17 @@ def masks_from_outlines(
     return labels
 
 
+def _checked(values: ArrayLike, index: int) -> Array:
+    mask = np.asarray(values)
+    if mask.ndim != 2 or (mask.dtype.kind == "f" and (mask != mask.round()).any()):
+        raise ValueError(f"mask {index} is not an (H, W) array of whole numbers")
+    if mask[[0, -1]].all() and mask[:, [0, -1]].all():
+        raise ValueError(f"mask {index} has no 0 along its border, but the background must be 0")
+    return mask
+
+
 def _trace(mask: Array, count: int) -> dict[int, list[Array]]:
     """Return each value's pieces as clockwise (count, 2) outer boundaries, from the right."""
-    if mask.ndim != 2 or (mask.dtype.kind == "f" and (mask != mask.round()).any()):
-        raise ValueError("a mask is an (H, W) array of whole numbers, with 0 for the background")
     pieces: dict[int, list[Array]] = {}
     for region in measure.regionprops(measure.label(mask.astype(np.int64))):
         contours = measure.find_contours(np.pad(region.image, 1), 0.5, fully_connected="high")

@@ -124,5 +124,5 @@ def _shared_folders(first: list[str], second: list[str]) -> int:
 
 
 def _folded(name: str) -> list[str]:
-    parts = re.split(r"[\\/]+", unicodedata.normalize("NFC", name).casefold())
+    parts = re.split(r"[\\/]+", unicodedata.normalize("NFKC", name).casefold())
     return [part for part in parts if part != "."] or [""]

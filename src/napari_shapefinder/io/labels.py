@@ -1,7 +1,7 @@
 """Reading and writing labels in any of the formats."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -45,7 +45,7 @@ class _Options:
     y_axis: str | None
     first_pixel: int | None
     category: str | None
-    individual: str | None
+    individuals: Sequence[str] | None
     curve_points: int
     mask_values: Literal["parts", "objects"] | None
 
@@ -59,7 +59,7 @@ def read_dataset(
     exif: Literal["apply", "ignore"] | None = None,
     allow_outside: bool = False,
     category: str | None = None,
-    individual: str | None = None,
+    individuals: Sequence[str] | None = None,
     curve_points: int = 32,
     mask_values: Literal["parts", "objects"] | None = None,
 ) -> Dataset:
@@ -75,7 +75,7 @@ def read_dataset(
     first_pixel : the number of the first pixel in .pts files.
     exif : whether the points were placed with the images' EXIF rotation applied.
     allow_outside : accept points that seem not to belong on their images.
-    category, individual : the one COCO category, or DeepLabCut individual, to read.
+    category, individuals : the COCO category, or the DeepLabCut individuals, to read.
     curve_points : the number of points on a mask's outline or a StereoMorph curve.
     mask_values : whether a mask's values are parts of one object or separate objects.
     """
@@ -91,7 +91,7 @@ def read_dataset(
         from .project import read_project_dataset  # Projects start from this function.
 
         return read_project_dataset(source)
-    options = _Options(y_axis, first_pixel, category, individual, curve_points, mask_values)
+    options = _Options(y_axis, first_pixel, category, individuals, curve_points, mask_values)
     try:
         if source.is_dir():
             labels, masks = _read_folder(source, options, has_images=images is not None)
@@ -107,8 +107,8 @@ def read_dataset(
     except ValueError as error:
         error.args = (f"{source}: {error}",)
         raise
-    if labels.left_out:
-        warnings.warn(f"{source}: {labels.left_out}", stacklevel=2)
+    if labels.note:
+        warnings.warn(f"{source}: {labels.note}", stacklevel=2)
     return dataset
 
 
@@ -157,20 +157,21 @@ def _read_file(path: Path, options: _Options) -> Labels:
     text = read_text(path)
     if suffix == ".json":
         return coco.read(text, options.category)
-    if suffix == ".tps" or text[:100].lstrip().upper().startswith(("LM=", "LM3=")):
+    if suffix == ".tps" or tps.is_tps(text):
         return tps.read(text)
     if suffix == ".pts" or pts.is_pts(text):
         return pts.read(path.parent, [path], options.first_pixel)
     if stereomorph.is_shapes(text):
         return stereomorph.read(path.parent, [path], options.curve_points)
-    rows, numbers = table_rows(text), Numbers(text)
+    rows, numbers, above = table_rows(text), Numbers(text), list[str]()
     for line, cells in rows:  # A title may stand above the table.
         if deeplabcut.is_header(cells):
-            return deeplabcut.read(rows, numbers, options.individual)
+            return deeplabcut.read(rows, numbers, options.individuals)
         if long_csv.is_header(cells):
             return long_csv.read(cells, rows, numbers)
-        if wide_table.is_start(cells):
+        if wide_table.is_start(cells, above, line):
             return wide_table.read(line, cells, rows, numbers, options.y_axis)
+        above = cells
     raise ValueError("no table was found: expected image,instance,landmark,x,y or id,x1,y1,x2,y2")
 
 

@@ -31,7 +31,7 @@ def error_map(dataset: Dataset, mean: Array, errors: Array, bias: Array) -> str:
     for outline in dataset.outlines:
         axes.plot(*mean[list(outline), ::-1].T, color=_GREY, linewidth=0.8, zorder=0)
     few = len(mean) <= 40
-    spots = axes.scatter(*mean[:, ::-1].T, c=errors, s=70 if few else 22, cmap="viridis")
+    spots = axes.scatter(mean[:, 1], mean[:, 0], c=errors, s=70 if few else 22, cmap="viridis")
     ends = np.stack([mean, mean + BIAS_MAGNIFIED * bias])
     axes.plot(ends[..., 1], ends[..., 0], color=_ORANGE, linewidth=1.5)
     for name, (row, column) in zip(dataset.landmark_names if few else (), mean):

@@ -1,6 +1,9 @@
 """DeepLabCut's CSV of labelled frames: three header rows, or four with individuals."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
 
 from .records import Labels, Record, place_by_name
 from .text import Numbers, Rows, padded
@@ -11,11 +14,10 @@ def is_header(cells: list[str]) -> bool:
     return cells[0].lower() == "scorer" and len(set(filter(None, cells[1:]))) == 1
 
 
-def read(rows: Rows, numbers: Numbers, individual: str | None) -> Labels:
-    """Read the rows after `scorer`. Each individual is an object.
+def read(rows: Rows, numbers: Numbers, individuals: Sequence[str] | None) -> Labels:
+    """Read the rows after `scorer`. Each of `individuals`, by default all, is an object.
 
-    DeepLabCut keeps unique body parts under the name `single`. They are another kind of object
-    than the animals, so they are read only when `individual` asks for them.
+    So are the unique body parts, which DeepLabCut keeps under the name `single`.
     """
     header = {}
     for _, cells in rows:
@@ -34,17 +36,24 @@ def read(rows: Rows, numbers: Numbers, individual: str | None) -> Labels:
             if axes[column + 1 : column + 2] != ["y"]:
                 raise ValueError(f"in the coords row, no y follows the x of {part!r}")
             columns[owner][part] = column
-    if individual is not None and individual not in columns:
-        raise ValueError(f"there is no individual {individual!r}, only: {', '.join(columns)}")
-    chosen = [individual] if individual else [o for o in columns if o != "single"] or ["single"]
-    records, named = [], []
+    for owner in individuals or ():
+        if owner not in columns:
+            raise ValueError(f"there is no individual {owner!r}, only: {', '.join(columns)}")
+    records, named, labelled = [], [], {}
     for line, cells in rows:
         where, cells = f"line {line}", padded(cells, len(axes), line)
-        for owner in chosen:
+        for owner in individuals or columns:
+            points = {p: numbers.point(cells[i : i + 2], where) for p, i in columns[owner].items()}
+            if np.isnan(list(points.values())).all():
+                points = {}
+            else:
+                labelled[owner] = True
             records.append(Record("/".join(filter(None, cells[: axes.index("x")])), where))
-            parts = columns[owner].items()
-            named.append({part: numbers.point(cells[i : i + 2], where) for part, i in parts})
-    left_out = ""
-    if not individual and "single" in columns.keys() - chosen:
-        left_out = "the unique body parts are not read; individual='single' reads them instead"
-    return Labels(records, place_by_name(records, named), left_out=left_out)
+            named.append(points)
+    note = ""
+    if labelled.pop("single", False) and labelled:
+        note = (
+            "its unique body parts are read as a further kind of object; to train, choose one kind "
+            f"with individuals= (in a command, --individuals): single, or {','.join(labelled)}"
+        )
+    return Labels(records, place_by_name(records, named), note=note)

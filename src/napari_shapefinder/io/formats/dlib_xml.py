@@ -12,13 +12,14 @@ from .text import Numbers, read_bytes
 
 def read(path: Path) -> Labels:
     """Read each box that has parts, and is not marked to be ignored, as an object."""
+    content = read_bytes(path).lstrip()
     try:
-        root = ElementTree.fromstring(read_bytes(path).lstrip())
+        root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"not valid XML: {error}") from None
     if root.tag != "dataset":
         raise ValueError(f"dlib's XML starts with <dataset>, not <{root.tag}>")
-    numbers, records, named = Numbers(""), [], []
+    numbers, records, named = Numbers(content.decode("latin-1").replace("'", '"')), [], []
     for number, image in enumerate(root.iter("image"), 1):
         where = f"<image> {number}"
         height, width = (image.get(side, "") for side in ("height", "width"))

@@ -18,6 +18,7 @@ COLUMNS = (
     *("x_real", "y_real", "spacing_x", "spacing_y", "outlines"),
 )
 UNREADABLE = "unreadable"
+_IN_PIXELS = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?$")
 _OTHER_NAMES = {
     **dict.fromkeys(("file", "filename", "file_name", "image_name"), "image"),
     **dict.fromkeys(("point", "landmark_name"), "landmark"),
@@ -27,7 +28,7 @@ _OTHER_NAMES = {
 def is_header(cells: list[str]) -> bool:
     """Whether this row heads a long table."""
     names = _column_names(cells)
-    return "landmark" in names or ("x" in names and "y" in names)
+    return len({"image", "landmark", "x", "y"}.intersection(names)) > 1
 
 
 def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
@@ -108,7 +109,7 @@ def write(dataset: Dataset, path: Path) -> None:
 
 
 def _column_names(header: list[str]) -> list[str]:
-    names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in header]
+    names = [re.sub(r"[\s-]+", "_", _IN_PIXELS.sub("", cell.lower())) for cell in header]
     return [
         name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name) for name in names
     ]

@@ -32,7 +32,13 @@ def read(
                 sources.append((join_frame(stem, frame), name.as_posix(), mask.shape))
                 yield mask
 
-    shapes, outlines = outlines_from_masks(masks(), count=count, values=values)
+    try:
+        shapes, outlines = outlines_from_masks(masks(), count=count, values=values)
+    except ValueError as error:
+        named = re.sub(
+            r"^(in )?mask (\d+)", lambda m: (m[1] or "") + sources[int(m[2])][1], str(error)
+        )
+        raise ValueError(named) from None
     records = [
         Record(image, where, points, size=size)
         for (image, where, size), objects in zip(sources, shapes)

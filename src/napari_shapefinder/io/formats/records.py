@@ -1,5 +1,6 @@
 """What a format's reader returns: labels as the file states them, before any image is seen."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -38,8 +39,7 @@ class Record:
 class Labels:
     """A file's records.
 
-    `stored_grid` is set when EXIF rotation is known not to apply. `left_out` tells the user of
-    labels that the file holds and the records do not.
+    `stored_grid` is set when EXIF rotation is known not to apply. `note` is for the user.
     """
 
     records: list[Record]
@@ -47,7 +47,7 @@ class Labels:
     outlines: Sequence[Sequence[int]] = ()
     y_up: bool = False
     stored_grid: bool = False
-    left_out: str = ""
+    note: str = ""
 
 
 class UnstatedConvention(ValueError):
@@ -91,7 +91,9 @@ def place_by_name(
         names.sort(key=int)
     spellings: dict[str, str] = {}
     for name in names:
-        other = spellings.setdefault(name.casefold(), name)
+        other = spellings.setdefault(
+            unicodedata.normalize("NFKC", name).casefold().rstrip("."), name
+        )
         if other != name and not any(name in own and other in own for own in named):
             where = next(record.where for record, own in zip(records, named) if name in own)
             raise ValueError(f"{where}: the landmark {name!r} is spelled {other!r} elsewhere")

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,10 @@ Rows: TypeAlias = Iterator[tuple[int, list[str]]]
 """A table's rows with their line numbers."""
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."})
+_PLAINLY_DECIMAL = {
+    ",": re.compile(r'(?<![^\s;|"=])-?(\d+,(\d{1,2}|\d{4,})|(0|\d{3,}),\d+)(?![^\s;|"])'),
+    ".": re.compile(r'(?<![^\s;|"=,])-?(\d+\.(\d{1,2}|\d{4,})|(0|\d{2,})\.\d+)(?![^\s;|",])'),
+}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -39,12 +44,13 @@ def table_rows(text: str) -> Rows:
     """Yield the stripped cells of each row, but no blank row or comment."""
     sample = [match[0] for match in islice(re.finditer(r".*\w.*", text), 100)]
 
-    def splits_most(mark: str) -> bool:
-        wide = sum(len(next(csv.reader([line], delimiter=mark))) > 2 for line in sample[-3:])
-        return 2 * wide > len(sample[-3:])
+    def rows_of_one_width(mark: str) -> int:
+        widths = (len(next(csv.reader([line], delimiter=mark))) for line in sample)
+        return max(Counter(width for width in widths if width > 2).values(), default=0)
 
     try:
-        delimiter = next(filter(splits_most, "\t;|, "), ",")
+        delimiter = max("\t;|,", key=rows_of_one_width)
+        delimiter = delimiter if rows_of_one_width(delimiter) else " "
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         for row in reader:
             cells = [cell.strip() for cell in row]
@@ -71,7 +77,7 @@ class Numbers:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._comma_is_decimal = False
+        self._decimal_marks: dict[str, bool] = {}
 
     def __call__(self, cell: str, where: str) -> float:
         """Return the value, or NaN for an empty cell or a word such as NA."""
@@ -79,6 +85,8 @@ class Numbers:
             value = float(cell)
         except ValueError:
             value = self._spelled_otherwise(cell, where)
+        if len(cell) == 5 and cell[1] == "." and cell[0] in "123456789":
+            self._require_decimal(".", cell, where)
         if math.isinf(value):
             raise ValueError(f"{where}: {cell!r} is not a finite number")
         return value
@@ -98,11 +106,8 @@ class Numbers:
         if cell.lower() in _MISSING:
             return math.nan
         plain = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", cell).replace("−", "-")
-        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain) and not self._has_decimal_commas():
-            raise ValueError(
-                f"{where}: {cell!r} may hold a decimal comma or a thousands separator; "
-                "save the numbers with decimal points and no separators"
-            )
+        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
+            self._require_decimal(",", cell, where)
         if plain.rfind(",") > plain.rfind("."):
             plain = re.sub(r"\.(?=\d{3}[.,])", "", plain).replace(",", ".")
         try:
@@ -110,11 +115,15 @@ class Numbers:
         except ValueError:
             raise ValueError(f"{where}: {cell[:60]!r} is not a number") from None
 
-    def _has_decimal_commas(self) -> bool:
-        """Whether some whole cell holds a comma that cannot be a thousands separator."""
-        plainly = r'(?<![^\s;|"=])-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)(?![^\s;|"])'
-        self._comma_is_decimal = self._comma_is_decimal or bool(re.search(plainly, self._text))
-        return self._comma_is_decimal
+    def _require_decimal(self, mark: str, cell: str, where: str) -> None:
+        """Refuse 1,234 or 1.234 unless another number shows that its mark is the decimal one."""
+        if mark not in self._decimal_marks:
+            self._decimal_marks[mark] = bool(_PLAINLY_DECIMAL[mark].search(self._text))
+        if not self._decimal_marks[mark]:
+            raise ValueError(
+                f"{where}: {cell!r} may hold a decimal mark or a thousands separator; "
+                "save the numbers with decimal points and no separators"
+            )
 
 
 def as_text(name: str) -> str:

@@ -35,6 +35,11 @@ class _Specimen:
     keys: dict[str, str] = field(default_factory=dict)
 
 
+def is_tps(text: str) -> bool:
+    """Whether a text has a line that opens a record near its start."""
+    return bool(re.search(r"^\s*LM3?\s*=", text[:1000], re.I | re.M))
+
+
 def read(text: str) -> Labels:
     """Read each record's landmarks and then its curves' points, which become outlines."""
     numbers = Numbers(text)

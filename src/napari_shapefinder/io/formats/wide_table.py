@@ -11,15 +11,24 @@ from ...core.size_limits import MAX_LANDMARKS, check_limit
 from .records import Labels, Record, UnstatedConvention, numbered
 from .text import Numbers, Rows, as_text, coordinate, from_text, padded, write_table
 
-_AXIS_LAST = re.compile(r"(?P<name>.+?)(?:[ ._-]|(?<=\d))(?P<axis>[xyz])(?P<down>_down)?", re.I)
+_AXIS_LAST = re.compile(
+    r"(?P<name>.+?)(?:[ ._-]|(?<=\d)|(?-i:(?<=[a-z])(?=[XYZ])))(?P<axis>[xyz])(?:[ ._]?down)?", re.I
+)
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:[ ._-]|(?=\d))(?P<name>.+)", re.I)
 _MORPHOJ = re.compile(r"(?:raw)?coord\d+", re.I)
 _IMAGE_COLUMNS = ("image", "file", "filename", "id")
 
 
-def is_start(cells: list[str]) -> bool:
-    """Whether this row is a wide table's header, or its first row of numbers."""
-    return bool(_coordinate_columns(cells)) or _is_numbers(cells)
+def is_start(cells: list[str], above: list[str], line: int) -> bool:
+    """Whether this row is a wide table's header, or the first row of one that has none."""
+    if _coordinate_columns(cells):
+        return True
+    if _is_numbers(cells) and 2 * sum(map(bool, above)) > sum(map(bool, cells)):
+        raise ValueError(
+            f"line {line}: the header above does not say which columns are x and y; "
+            "name them image,instance,landmark,x,y, or id,x1,y1,x2,y2 and so on"
+        )
+    return _is_numbers(cells)
 
 
 def read(line: int, first: list[str], rows: Rows, numbers: Numbers, y_axis: str | None) -> Labels:
@@ -40,7 +49,7 @@ def read(line: int, first: list[str], rows: Rows, numbers: Numbers, y_axis: str 
         if sorted(axes) != ["x", "y"]:
             fault = "this is 3-D data" if "z" in axes else f"{name!r} has only one of x and y"
             raise ValueError(f"line {line}: {fault}, and only 2-D points can be read")
-    ours = any(cell.endswith("_y_down") for cell in header)
+    ours = any(re.search(r"y[ ._]?down$", cell) for cell in header)
     taken = {column for axes in landmarks.values() for column in axes.values()}
     others = [column for column in range(len(first)) if column not in taken]
     if not others:

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import napari_shapefinder as sf
+from napari_shapefinder.core.shape.alignment import to_complex, to_points
+
+TRIANGLE = np.array([(0.0, 0), (3, 0), (0, 4), (0, 2)])
+
+
+def measured(shapes, spacings=None, **options):
+    outlines = [(0, 1, 2, 3, 0)]
+    dataset = sf.Dataset.from_arrays(
+        [None] * len(shapes), shapes, landmark_names="abcd", outlines=outlines, spacings=spacings
+    )
+    return sf.measure(dataset, **options)
+
+
+def procrustes(table):
+    return np.transpose([v for name, v in table.columns.items() if name.startswith("procrustes")])
+
+
+def test_known_sizes_and_angles_with_oblong_pixels():
+    columns = measured(
+        [TRIANGLE, TRIANGLE / (0.5, 2)],
+        [None, (0.5, 2)],
+        distances=[("b", 2)],
+        angles=[list("abc")],
+    ).columns
+    expected = {"area_0": 6, "perimeter_0": 12, "distance_b_c": 5, "centroid_size": 17.75**0.5}
+    for name, value in expected.items():
+        assert columns[f"{name}_px"][0] == pytest.approx(value)
+        assert_allclose(columns[f"{name}_real"], [np.nan, value])
+    assert_allclose(columns["angle_a_b_c"], np.degrees(np.arctan(4 / 3)))
+    assert_allclose(*columns["procrustes_x_c"])
+
+
+def test_shape_ignores_pose_and_if_asked_hand():
+    z = to_complex(TRIANGLE)
+    shapes = to_points(np.array([z, 3j * z + 9, (1 - 2j) * z.conj()]))
+    table = measured(shapes, one_hand=True)
+    assert_allclose(procrustes(table), procrustes(table)[[0, 0, 0]], atol=1e-9)
+    assert_allclose(np.linalg.norm(procrustes(table), axis=1), 1)
+    assert list(table.columns["hand"]) == ["same", "same", "mirrored"]
+    with pytest.warns(UserWarning, match="1 of 3 objects are mirror images"):
+        assert np.ptp(procrustes(measured(shapes)), axis=0).max() > 0.1
+
+
+def test_procrustes_y_points_up():
+    columns = measured([TRIANGLE]).columns
+    assert columns["procrustes_y_b"] < columns["procrustes_y_a"]
+    assert columns["procrustes_x_c"] > columns["procrustes_x_a"]
+
+
+def test_the_first_component_is_the_only_variation_and_gaps_stay_gaps():
+    amounts = np.linspace(-0.2, 0.2, 9)
+    shapes = np.repeat(TRIANGLE[None], 10, axis=0)
+    shapes[:9, 3, 1] += amounts
+    shapes[9, 0] = np.nan
+    table = measured(shapes, distances=[("b", "c")])
+    assert abs(np.corrcoef(table.columns["pc1"][:9], amounts)[0, 1]) > 0.9999
+    assert table.explained[0] > 0.999
+    assert np.isnan([table.columns[name][9] for name in ("pc1", "centroid_size_px")]).all()
+    assert table.columns["distance_b_c_px"][9] == 5
+
+
+def test_written_table_and_sliders(tmp_path):
+    table, sliders = sf.write_measurements(measured([TRIANGLE] * 2), tmp_path / "m.csv")
+    assert len(table.read_text().splitlines()) == 3
+    assert sliders.read_text().split() == ["before,slide,after", "1,2,3", "2,3,4", "3,4,1"]
+    with pytest.raises(FileExistsError):
+        sf.write_measurements(measured([TRIANGLE]), table)
+
+
+def test_an_unknown_landmark_is_named():
+    with pytest.raises(ValueError, match=r"no landmark 'tip'.*a, b, c, d"):
+        measured([TRIANGLE], distances=[("a", "tip")])

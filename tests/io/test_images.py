@@ -1,0 +1,118 @@
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from imagecodecs import png_encode
+from PIL import Image
+
+from napari_shapefinder.io.images import ImageFiles, image_info, list_images, read_image
+
+GREY = np.random.default_rng(0).integers(0, 256, (12, 20), dtype=np.uint8)
+RGB = np.stack([GREY, GREY[::-1], 255 - GREY], axis=-1)
+DEEP = GREY.astype(np.uint16) * 13
+
+
+def save_dicom(path, pixels, interpretation="MONOCHROME2", **tags):
+    header = pydicom.Dataset()
+    header.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    header.set_pixel_data(pixels, interpretation, 12)
+    header.update(tags)
+    header.save_as(path, enforce_file_format=True)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".bmp", ".tif"])
+@pytest.mark.parametrize("pixels", [GREY, RGB])
+def test_eight_bit_images_read_unchanged(tmp_path, suffix, pixels):
+    Image.fromarray(pixels).save(path := tmp_path / f"a{suffix}")
+    np.testing.assert_array_equal(read_image(path), pixels)
+    assert image_info(path).shape == (12, 20)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("mode", ["P", "LA", "RGBA", "1"])
+def test_palette_alpha_and_bilevel_read_as_they_look(tmp_path, suffix, mode):
+    picture = Image.fromarray(RGB).convert(mode)
+    picture.save(path := tmp_path / f"a{suffix}")
+    pixels = np.atleast_3d(read_image(path))[..., 0]
+    expected = np.asarray(picture.convert("RGB"))[..., 0]
+    np.testing.assert_allclose(pixels / pixels.max(), expected / expected.max(), atol=0.01)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_cmyk_becomes_rgb(tmp_path, suffix):
+    Image.new("RGB", (16, 16), (200, 90, 30)).convert("CMYK").save(path := tmp_path / f"a{suffix}")
+    np.testing.assert_allclose(read_image(path)[8, 8], (200, 90, 30), atol=2)
+
+
+@pytest.mark.parametrize("pixels", [DEEP, RGB.astype(np.uint16) * 3])
+def test_sixteen_bit_png_keeps_every_bit(tmp_path, pixels):
+    (tmp_path / "a.png").write_bytes(png_encode(pixels))
+    np.testing.assert_array_equal(read_image(tmp_path / "a.png"), pixels)
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "expected"),
+    [
+        (DEEP, {"compression": "lzw", "byteorder": ">"}, DEEP),
+        (np.where(GREY > 9, GREY / 7, np.nan), {}, np.where(GREY > 9, GREY / 7, np.nan)),
+        (GREY, {"photometric": "miniswhite"}, 255 - GREY),
+        (RGB.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}, RGB),
+    ],
+)
+def test_tiff_layouts(tmp_path, stored, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), expected)
+
+
+def test_pages_are_frames_but_a_thumbnail_is_not(tmp_path):
+    tifffile.imwrite(stack := tmp_path / "a.tif", np.stack([DEEP + k for k in range(5)]))
+    assert image_info(stack).frames == 5
+    np.testing.assert_array_equal(ImageFiles([stack] * 2, [0, 3])[1], DEEP + 3)
+    with pytest.raises(ValueError, match="no frame 5"):
+        read_image(stack, frame=5)
+    with tifffile.TiffWriter(tmp_path / "b.tif") as file:
+        file.write(GREY)
+        file.write(GREY[::2, ::2], subfiletype=1)
+    assert image_info(tmp_path / "b.tif").frames == 1
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+def test_orientation_is_reported_and_not_applied(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(GREY).save(path := tmp_path / f"a{suffix}", exif=exif)
+    assert read_image(path).shape == image_info(path).shape == (12, 20)
+    assert image_info(path).orientation == 6
+
+
+def test_dicom_spacing_frames_and_monochrome1(tmp_path):
+    save_dicom(tmp_path / "IM1", DEEP, "MONOCHROME1", PixelSpacing=[0.5, 0.25])
+    save_dicom(tmp_path / "b.dcm", np.stack([DEEP, DEEP + 1]), ImagerPixelSpacing=[0.1, 0.1])
+    np.testing.assert_array_equal(read_image(tmp_path / "IM1"), 4095 - DEEP)
+    np.testing.assert_array_equal(read_image(tmp_path / "b.dcm", frame=1), DEEP + 1)
+    infos = [image_info(path) for path in list_images(tmp_path)]
+    assert [(i.frames, i.spacing) for i in infos] == [(2, (0.1, 0.1)), (1, (0.5, 0.25))]
+
+
+def test_listing_is_natural_and_skips_what_is_no_image(tmp_path):
+    wanted = ["w2.png", "W10.JPG", "sub/a.tif"]
+    for name in [*wanted, "._w2.png", ".cache/x.png", "notes.txt", "README", "w2.png.overlay.jpg"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "sub" / "loop").symlink_to(tmp_path)
+    assert list_images(tmp_path) == [tmp_path / name for name in wanted]
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("share", [0, 0.7])
+def test_a_damaged_file_is_named(tmp_path, suffix, share):
+    Image.fromarray(np.tile(RGB, (9, 9, 1))).save(path := tmp_path / f"cut{suffix}")
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(ValueError, match=f"cut{suffix}: "):
+        read_image(path)
+
+
+def test_too_many_pixels_are_refused_from_the_header(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", shape=(20_000, 20_000), dtype=np.uint8)
+    with pytest.raises(ValueError, match="too many pixels"):
+        read_image(tmp_path / "a.tif")
