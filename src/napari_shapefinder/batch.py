@@ -25,7 +25,7 @@ from .core.model import Model
 from .core.results import Fit
 from .core.types import Array, Progress, Spacing
 from .io.image_names import join_frame
-from .io.images import OVERLAY_ENDING, FilePath, image_info, list_images, read_image
+from .io.images import OVERLAY_ENDING, FilePath, OpenImage, list_images, open_image
 from .io.journal import journal_path, open_journal
 from .io.labels import written_format
 from .io.outputs import check_output
@@ -300,19 +300,19 @@ def _work(token: str, job: _Job | None, task: _Task) -> list[ImageResult] | None
             threadpool_limits(1)
     if (job := job or _JOBS.get(token)) is None:
         return None
-    try:
-        frames = image_info(task.path).frames
-    except (OSError, ValueError) as error:
-        return [ImageResult(task.path, model=job.model.fingerprint, error=str(error))]
-    return [_search_frame(job, task, frame) for frame in range(frames)]
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(open_image(task.path))
+        except (OSError, ValueError) as error:
+            return [ImageResult(task.path, model=job.model.fingerprint, error=str(error))]
+        return [_search_frame(job, task, file, frame) for frame in range(file.frames)]
 
 
-def _search_frame(job: _Job, task: _Task, frame: int) -> ImageResult:
+def _search_frame(job: _Job, task: _Task, file: OpenImage, frame: int) -> ImageResult:
     result = ImageResult(task.path, frame=frame, model=job.model.fingerprint)
     try:
-        spacing = task.spacing or image_info(task.path, frame=frame).spacing
-        image = read_image(task.path, frame=frame)
-    except (OSError, ValueError) as error:
+        image, spacing = file.read(frame), task.spacing or file.info(frame).spacing
+    except ValueError as error:
         return replace(result, error=str(error))
     try:
         fits = job.model.find(image, spacing=spacing, **job.search)

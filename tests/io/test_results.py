@@ -50,6 +50,13 @@ def test_results_read_back_as_labels(results, tmp_path, name):
     assert (back.outlines, back.spacings, back.groups[0]) == (((0, 1),), ((0.5, 2), None), "p1")
 
 
+def test_reading_tells_of_objects_that_need_review(results, tmp_path):
+    doubtful = ImageResult(tmp_path / "a.png", [ObjectResult(POINTS, needs_review=True)])
+    sf.write_results([doubtful], tmp_path / "out.csv", landmark_names=["tip", "base"])
+    with pytest.warns(UserWarning, match="1 of its objects are marked as needing review"):
+        sf.read_dataset(tmp_path / "out.csv")
+
+
 @pytest.mark.parametrize("crop", [False, True])
 @pytest.mark.parametrize("size", [280, 900])
 def test_overlays_put_each_point_on_its_pixel(crop, size):

@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ..core.dataset import Dataset
-from .images import IMAGE_SUFFIXES, FilePath, ImageFiles, image_info, list_images
+from .images import IMAGE_SUFFIXES, FilePath, ImageFiles, image_infos, list_images
 
 
 def join_frame(name: str, frame: int) -> str:
@@ -37,13 +37,11 @@ def relative_name(path: FilePath, folder: FilePath) -> str:
     return name.replace(os.sep, "/")
 
 
-def image_shape(dataset: Dataset, index: int) -> tuple[int, int]:
-    """Return an image's (H, W), from its header if it is a file."""
-    images = dataset.images
-    if isinstance(images, ImageFiles):
-        return image_info(images.paths[index], frame=images.frames[index]).shape
-    height, width = images[index].shape[:2]
-    return height, width
+def image_shapes(dataset: Dataset) -> list[tuple[int, int]]:
+    """Return each image's (H, W), from its header if it is a file."""
+    if isinstance(dataset.images, ImageFiles):
+        return [info.shape for info in image_infos(dataset.images)]
+    return [image.shape[:2] for image in dataset.images]
 
 
 def subject_of(name: str, pattern: str) -> str:

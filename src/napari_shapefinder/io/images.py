@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -51,21 +52,65 @@ class ImageFiles(Sequence[Array]):
         return read_image(self.paths[index], frame=self.frames[index])
 
 
+@dataclass(frozen=True)
+class OpenImage:
+    """A file that is open, so that its frames cost no more than their pixels."""
+
+    path: Path
+    frames: int
+    _header: Callable[[int], ImageInfo]
+    _decode: Callable[[int], Array]
+
+    def info(self, frame: int = 0) -> ImageInfo:
+        """Read a frame's header."""
+        with _naming(self.path):
+            if not 0 <= frame < self.frames:
+                raise ValueError(f"it has no frame {frame}, only 0 to {self.frames - 1}")
+            info = self._header(frame)
+            check_limit("pixels", info.shape[0] * info.shape[1], MAX_PIXELS)
+            return info
+
+    def read(self, frame: int = 0) -> Array:
+        """Return a frame as (H, W), (H, W, 3) or (H, W, 4), in its own type, with white high."""
+        self.info(frame)
+        with _naming(self.path):
+            pixels = self._decode(frame)
+        if pixels.ndim == 3 and pixels.shape[2] not in (3, 4):
+            pixels = pixels[..., 0] if pixels.shape[2] < 3 else pixels.mean(2, dtype=np.float32)
+        if pixels.dtype == bool:
+            return np.where(pixels, np.uint8(255), np.uint8(0))
+        return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+@contextmanager
+def open_image(path: FilePath) -> Iterator[OpenImage]:
+    """Open an image file by what it holds, whatever its suffix. Any fault names the file."""
+    file = Path(path)
+    if not file.is_file():
+        raise FileNotFoundError(f"{file}: there is no such image")
+    with ExitStack() as stack:
+        with _naming(file):
+            image = _opener(file)(file, stack)
+        yield image
+
+
 def read_image(path: FilePath, *, frame: int = 0) -> Array:
     """Return one frame as (H, W), (H, W, 3) or (H, W, 4), in its own type, with white high."""
-    with _opened(Path(path), frame) as (_, decode):
-        pixels = decode()
-    if pixels.ndim == 3 and pixels.shape[2] not in (3, 4):
-        pixels = pixels[..., 0] if pixels.shape[2] < 3 else pixels.mean(axis=2, dtype=np.float32)
-    if pixels.dtype == bool:
-        return np.where(pixels, np.uint8(255), np.uint8(0))
-    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+    with open_image(path) as image:
+        return image.read(frame)
 
 
 def image_info(path: FilePath, *, frame: int = 0) -> ImageInfo:
     """Read an image's header only."""
-    with _opened(Path(path), frame) as (info, _):
-        return info
+    with open_image(path) as image:
+        return image.info(frame)
+
+
+def image_infos(files: ImageFiles) -> Iterator[ImageInfo]:
+    """Read each header, opening a stack once for its frames."""
+    for path, frames in groupby(zip(files.paths, files.frames), key=lambda pair: pair[0]):
+        with open_image(path) as image:
+            yield from (image.info(frame) for _, frame in frames)
 
 
 def list_images(folder: FilePath) -> list[Path]:
@@ -107,20 +152,10 @@ def _is_image(path: Path) -> bool:
     return False
 
 
-_Opened: TypeAlias = Iterator[tuple[ImageInfo, Callable[[], Array]]]
-
-
 @contextmanager
-def _opened(path: Path, frame: int) -> _Opened:
-    """Yield the header and a function that decodes the frame; any fault names the file."""
-    if not path.is_file():
-        raise FileNotFoundError(f"{path}: there is no such image")
+def _naming(path: Path) -> Iterator[None]:
     try:
-        with _opener(path)(path, frame) as (info, decode):
-            check_limit("pixels", info.shape[0] * info.shape[1], MAX_PIXELS)
-            if not 0 <= frame < info.frames:
-                raise ValueError(f"it has no frame {frame}, only 0 to {info.frames - 1}")
-            yield info, decode
+        yield
     except Image.UnidentifiedImageError:
         raise ValueError(f"{path}: not a JPEG, PNG, BMP, TIFF or DICOM image") from None
     except Image.DecompressionBombError:
@@ -130,7 +165,7 @@ def _opened(path: Path, frame: int) -> _Opened:
         raise ValueError(f"{path}: cannot read the image: {cause}") from error
 
 
-def _opener(path: Path) -> Callable[..., Any]:
+def _opener(path: Path) -> Callable[[Path, ExitStack], OpenImage]:
     with path.open("rb") as file:
         start = file.read(132)
     if start[128:] == b"DICM":
@@ -138,26 +173,31 @@ def _opener(path: Path) -> Callable[..., Any]:
     return _open_tiff if start[:2] in (b"II", b"MM") else _open_photograph
 
 
-@contextmanager
-def _open_photograph(path: Path, frame: int) -> _Opened:
-    def decode() -> Array:
-        if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):
+def _open_photograph(path: Path, stack: ExitStack) -> OpenImage:
+    def decode(frame: int) -> Array:
+        if is_deep_colour:
             import imagecodecs  # Pillow would drop the low byte.
 
             return imagecodecs.png_decode(path.read_bytes())
         plain = image.mode in ("1", "L", "LA", "I", "I;16", "RGB", "RGBA")
         return np.asarray(image if plain else image.convert("RGB"))
 
-    with Image.open(path, formats=("JPEG", "PNG", "BMP")) as image:
-        # Asking a PNG for EXIF that is not in its header would decode it.
-        tags: Any = image.getexif() if "exif" in image.info else {}
-        orientation = tags.get(ExifTags.Base.Orientation, 1)
-        yield ImageInfo((image.height, image.width), orientation=orientation), decode
+    image = stack.enter_context(Image.open(path, formats=("JPEG", "PNG", "BMP")))
+    is_deep_colour = image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B")
+    # Asking a PNG for EXIF that is not in its header would decode it.
+    tags: Any = image.getexif() if "exif" in image.info else {}
+    info = ImageInfo((image.height, image.width), 1, None, tags.get(ExifTags.Base.Orientation, 1))
+    return OpenImage(path, 1, lambda _: info, decode)
 
 
-@contextmanager
-def _open_tiff(path: Path, frame: int) -> _Opened:
-    def decode() -> Array:
+def _open_tiff(path: Path, stack: ExitStack) -> OpenImage:
+    def header(frame: int) -> ImageInfo:
+        page = pages[frame]
+        orientation = int(page.tags.valueof("Orientation", 1))
+        return ImageInfo((page.imagelength, page.imagewidth), frames, None, orientation)
+
+    def decode(frame: int) -> Array:
+        page = pages[frame]
         check_limit("samples", page.size, 4 * MAX_PIXELS)
         pixels = page.asarray()
         if page.axes == "SYX":
@@ -167,50 +207,51 @@ def _open_tiff(path: Path, frame: int) -> _Opened:
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
             return page.colormap.T[pixels.astype(np.uint16)]
         if page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
-            white = _inverted(pixels, page.bitspersample).astype(np.float32)
-            return (white[..., :3] * white[..., 3:4] / (2**page.bitspersample - 1)).astype(
-                pixels.dtype
-            )
+            light = _inverted(pixels, page.bitspersample).astype(np.float32)
+            rgb = light[..., :3] * light[..., 3:4] / (2**page.bitspersample - 1)
+            return rgb.astype(pixels.dtype)
         if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
             return _inverted(pixels, page.bitspersample)
         return pixels
 
-    with tifffile.TiffFile(path) as tiff:
-        pages: Any = tiff.pages
-        frames = 1 if len(pages) > 1 and pages[1].is_reduced else len(pages)  # A thumbnail.
-        page = pages[frame if 0 <= frame < frames else 0]
-        orientation = int(page.tags.valueof("Orientation", 1))
-        yield ImageInfo((page.imagelength, page.imagewidth), frames, None, orientation), decode
+    tiff = stack.enter_context(tifffile.TiffFile(path))
+    pages: Any = tiff.pages
+    frames = 1 if len(pages) > 1 and pages[1].is_reduced else len(pages)  # A thumbnail.
+    if frames == 0 or frames < (tiff.imagej_metadata or {}).get("images", 1):
+        raise ValueError("pages are missing: it is cut short, or an ImageJ stack of over 4 GB")
+    return OpenImage(path, frames, header, decode)
 
 
-@contextmanager
-def _open_dicom(path: Path, frame: int) -> _Opened:
+def _open_dicom(path: Path, stack: ExitStack) -> OpenImage:
     try:
         import pydicom.pixels
     except ImportError:
         raise ValueError('DICOM needs: pip install "napari-shapefinder[dicom]"') from None
 
-    def decode() -> Array:
-        pixels = pydicom.pixels.pixel_array(path, index=frame)
-        if header.PhotometricInterpretation == "PALETTE COLOR":
-            return pydicom.pixels.apply_color_lut(pixels, header)
-        if header.PhotometricInterpretation == "MONOCHROME1":
-            return _inverted(pixels, header.BitsStored)
+    def header(frame: int) -> ImageInfo:
+        groups = [
+            *tags.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1],
+            *tags.get("SharedFunctionalGroupsSequence", []),
+        ]
+        measures = [item for group in groups for item in group.get("PixelMeasuresSequence", [])]
+        stated = [item.get("PixelSpacing") for item in (*measures, tags)]
+        stated.append(tags.get("ImagerPixelSpacing"))
+        spacing = next((as_spacing(sizes) for sizes in stated if sizes and np.all(sizes)), None)
+        return ImageInfo((tags.Rows, tags.Columns), frames, spacing)
+
+    def decode(frame: int) -> Array:
+        pixels = pydicom.pixels.pixel_array(tags, index=frame)
+        if tags.PhotometricInterpretation == "PALETTE COLOR":
+            return pydicom.pixels.apply_color_lut(pixels, tags)
+        if tags.PhotometricInterpretation == "MONOCHROME1":
+            return _inverted(pixels, tags.BitsStored)
         return pixels
 
-    header = pydicom.dcmread(path, stop_before_pixels=True)
-    if "Rows" not in header:
+    tags = pydicom.dcmread(path, defer_size="16 KB")
+    if "Rows" not in tags:
         raise ValueError("this DICOM file holds no picture")
-    groups = [
-        *header.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1],
-        *header.get("SharedFunctionalGroupsSequence", []),
-    ]
-    measures = [item for group in groups for item in group.get("PixelMeasuresSequence", [])]
-    stated = [item.get("PixelSpacing") for item in (*measures, header)]
-    stated.append(header.get("ImagerPixelSpacing"))
-    spacing = next((as_spacing(sizes) for sizes in stated if sizes and np.all(sizes)), None)
-    frames = int(header.get("NumberOfFrames") or 1)
-    yield ImageInfo((header.Rows, header.Columns), frames, spacing), decode
+    frames = int(tags.get("NumberOfFrames") or 1)
+    return OpenImage(path, frames, header, decode)
 
 
 def _inverted(pixels: Array, bits: int) -> Array:

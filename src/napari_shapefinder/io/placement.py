@@ -10,7 +10,7 @@ from ..core.dataset import Dataset, as_spacing
 from ..core.types import Array, Spacing
 from .formats.records import Labels, Record, UnstatedConvention
 from .image_names import ImageFinder, join_frame, relative_name, same_name, split_frame
-from .images import ImageFiles, ImageInfo, image_info
+from .images import ImageFiles, ImageInfo, image_infos
 
 _MARGIN = 1.5
 """Pixels beyond the border that still count as inside, as formats differ by one."""
@@ -29,7 +29,8 @@ def place(labels: Labels, finder: ImageFinder, *, exif: str | None, allow_outsid
         if record.points is not None and np.isnan(record.points).all():
             record.points = None
     images = _find_images(labels.records, finder)
-    infos = [image_info(image.path, frame=image.frame) for image in images]
+    sources = ImageFiles([image.path for image in images], [image.frame for image in images])
+    infos = list(image_infos(sources))
     shapes = [_as_written(image, len(labels.landmark_names)) for image in images]
     exif = exif or ("ignore" if labels.stored_grid else _settle_exif(images, infos, shapes))
     for index, (image, info) in enumerate(zip(images, infos)):
@@ -43,7 +44,7 @@ def place(labels: Labels, finder: ImageFinder, *, exif: str | None, allow_outsid
         _check_inside(images, infos, shapes)
     files = [relative_name(image.path, finder.folder) for image in images]
     return Dataset.from_arrays(
-        ImageFiles([image.path for image in images], [image.frame for image in images]),
+        sources,
         shapes,
         landmark_names=labels.landmark_names,
         outlines=labels.outlines,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.dataset import Dataset
-from ..image_names import image_shape
+from ..image_names import image_shapes
 from .records import SIGNATURE, Labels, Record, numbered
 
 
@@ -29,8 +29,9 @@ def write(dataset: Dataset, path: Path) -> None:
     """Write one category. Groups, spacings and whole outlines go in keys of our own."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for index, name in enumerate(dataset.image_names):
-        height, width = image_shape(dataset, index)
+    for index, (name, (height, width)) in enumerate(
+        zip(dataset.image_names, image_shapes(dataset))
+    ):
         own = {"group": dataset.groups[index], "spacing": dataset.spacings[index]}
         images.append({"id": index + 1, "file_name": name, "height": height, "width": width} | own)
         for points in dataset.shapes[index][..., ::-1].round(4):

@@ -41,6 +41,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
             )
     objects: dict[tuple[str, str], tuple[Record, dict[str, tuple[float, float]]]] = {}
     memberships: dict[str, str] = {}
+    unreviewed = 0
     last_needed = max(columns.index(name) for name in ("image", "landmark", "x", "y"))
     for line, cells in rows:
         row, where = dict(zip(columns, padded(cells, len(columns), line))), f"line {line}"
@@ -62,6 +63,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
         if key not in objects:
             group = from_text(row.get("group", ""))
             objects[key] = Record(image, where, None, group, _spacing(row, numbers, where)), {}
+            unreviewed += row.get("needs_review", "").upper() == "TRUE"
         if name in objects[key][1]:
             raise ValueError(
                 f"{where}: {image} has the landmark {name!r} twice; "
@@ -72,7 +74,8 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
             memberships[name] = memberships.get(name) or row.get("outlines", "")
     records = [record for record, _ in objects.values()]
     names = place_by_name(records, [points for _, points in objects.values()])
-    return Labels(records, names, _outlines(names, memberships), stored_grid=True)
+    note = f"{unreviewed:,} of its objects are marked as needing review" if unreviewed else ""
+    return Labels(records, names, _outlines(names, memberships), stored_grid=True, note=note)
 
 
 class RowMaker:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.types import Array
 from ..image_names import join_frame
-from ..images import image_info, read_image
+from ..images import open_image
 from .records import Labels, Record, numbered
 
 
@@ -27,10 +27,11 @@ def read(
             stem = re.sub(
                 r"(?i)[-_. ](masks?|seg|labels?|gt)$", "", name.with_suffix("").as_posix()
             )
-            for frame in range(image_info(file).frames):
-                mask = _label_values(file, frame)
-                sources.append((join_frame(stem, frame), name.as_posix(), mask.shape))
-                yield mask
+            with open_image(file) as pages:
+                for frame in range(pages.frames):
+                    mask = _label_values(file, pages.read(frame))
+                    sources.append((join_frame(stem, frame), name.as_posix(), mask.shape))
+                    yield mask
 
     try:
         shapes, outlines = outlines_from_masks(masks(), count=count, values=values)
@@ -47,8 +48,7 @@ def read(
     return Labels(records, numbered(shapes[0].shape[1]), outlines, stored_grid=True)
 
 
-def _label_values(file: Path, frame: int) -> Array:
-    pixels = read_image(file, frame=frame)
+def _label_values(file: Path, pixels: Array) -> Array:
     if file.suffix.lower() in (".jpg", ".jpeg"):  # Compression blurs the values.
         brightness = np.atleast_3d(pixels).max(axis=2)
         return brightness > brightness.max() / 2

@@ -1,7 +1,6 @@
 """Text, tables and numbers as people and spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 from collections import Counter
@@ -45,19 +44,24 @@ def table_rows(text: str) -> Rows:
     sample = [match[0] for match in islice(re.finditer(r".*\w.*", text), 100)]
 
     def rows_of_one_width(mark: str) -> int:
-        widths = (len(next(csv.reader([line], delimiter=mark))) for line in sample)
+        widths = (len(next(csv.reader([row], delimiter=mark))) for row in sample)
         return max(Counter(width for width in widths if width > 2).values(), default=0)
 
+    line = 1
     try:
         delimiter = max("\t;|,", key=rows_of_one_width)
         delimiter = delimiter if rows_of_one_width(delimiter) else " "
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         for row in reader:
             cells = [cell.strip() for cell in row]
             if any(cells[1:]) or (cells and cells[0] and cells[0][0] != "#"):
-                yield reader.line_num, cells
+                yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"not a table, or a quotation mark is left open ({error})") from None
+        raise ValueError(
+            f"line {line}: a quotation mark is misplaced or left open ({error})"
+        ) from None
 
 
 def padded(cells: list[str], width: int, line: int) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.dataset import Dataset
 from ...core.outlines import consecutive_outlines
 from ...core.size_limits import MAX_LANDMARKS, check_limit
-from ..image_names import image_shape
+from ..image_names import image_shapes
 from .records import SIGNATURE, Labels, Record, numbered, usual_length
 from .text import Numbers, coordinate, quantity
 
@@ -76,10 +76,11 @@ def write(dataset: Dataset, path: Path) -> None:
     if 0 < len(scales) < len(labelled):
         warnings.warn("SCALE is left out of the TPS file: only some images have one", stacklevel=2)
         scales = {}
+    sizes = image_shapes(dataset)
     objects = ((index, points) for index in labelled for points in dataset.shapes[index])
     with path.open("w", encoding="utf-8") as file:
         for number, (index, points) in enumerate(objects):
-            height = image_shape(dataset, index)[0]
+            height = sizes[index][0]
             lines = [f"LM={len(points)}", *(_point_line(x, height - y) for y, x in points.tolist())]
             lines += [f"IMAGE={dataset.image_names[index]}", f"ID={number}"]
             lines += [f"SCALE={quantity(scales[index][1])}"] if scales else []
