@@ -4,7 +4,7 @@ Points are (row, column). Angles are degrees, anticlockwise on screen, from the 
 Scales are relative to the mean training size.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from .types import Array, Spacing
@@ -37,8 +37,8 @@ class Candidates:
 
     def __getitem__(self, chosen: Array | slice) -> Self:
         """Select by mask, indices or slice, as in `candidates[candidates.scores > 0.3]`."""
-        columns = (getattr(self, field.name) for field in fields(self) if field.name != "spacing")
-        return type(self)(*(column[chosen] for column in columns), spacing=self.spacing)
+        columns = [field.name for field in fields(self) if field.name != "spacing"]
+        return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,7 @@ def gradient_channels(patches: Array, cell: int) -> Array:
 
 
 def turn_channels(channels: Array, quarter_turns: int, mirrored: bool) -> Array:
-    """Return the (..., CHANNELS, h, w) channels of the patch turned anticlockwise, then mirrored."""
+    """Turn (..., CHANNELS, h, w) channels anticlockwise, then mirror them."""
     directions = (np.arange(8) * (-1 if mirrored else 1) - 2 * quarter_turns) % 8
     turned = np.rot90(channels, quarter_turns, (-2, -1))[..., [*directions, 8], :, :]
     return turned[..., ::-1] if mirrored else turned

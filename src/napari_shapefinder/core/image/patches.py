@@ -16,14 +16,22 @@ def square_grid(side: int) -> Array:
 
 
 def sample_patches(
-    pyramid: Pyramid, centres: Array, pixel: complex, mirrored: bool, side: int
+    pyramid: Pyramid,
+    centres: Array,
+    pixel: complex,
+    mirrored: bool,
+    side: int,
+    smooth: bool = False,
 ) -> Array:
     """Return (k, side, side) float32 patches around k complex `centres`.
 
     `pixel` is the scale and turn of one patch pixel. With `mirrored`, the centres and the turn
     are those of the image's mirror image (their conjugates), and so are the patches.
+    With `smooth`, they are blurred about as much as `Pyramid.resample` blurs.
     """
     offsets = pixel * square_grid(side)
     if mirrored:
         centres, offsets = centres.conj(), offsets.conj()
-    return pyramid.sample(centres, offsets, abs(pixel)).reshape(-1, side, side)
+    return pyramid.sample(centres, offsets, abs(pixel) * (1.25 if smooth else 1)).reshape(
+        -1, side, side
+    )

@@ -38,6 +38,7 @@ class Pyramid:
         self.shape: tuple[int, int] = self._source.shape[:2]
         self.stretch = stretch_of(spacing)
         self.extent = complex(*(np.array(self.shape) * self.stretch))
+        self.frame = math.sqrt(self.extent.real * self.extent.imag)
         self._finest = 0
         self._coarsest = int(math.log2(min(self.shape))) - 1
         self._levels: dict[int, _Level] = {}
@@ -46,6 +47,12 @@ class Pyramid:
         """Return whether each position lies in the image."""
         rows, columns = z.real / self.stretch[0] + 0.5, z.imag / self.stretch[1] + 0.5
         return (rows >= 0) & (rows <= self.shape[0]) & (columns >= 0) & (columns <= self.shape[1])
+
+    def look_up(self, mask: Array, z: Array) -> Array:
+        """Return the values of an (H, W) mask at the pixels nearest to each position."""
+        rows = np.rint(z.real / self.stretch[0]).astype(int).clip(0, self.shape[0] - 1)
+        columns = np.rint(z.imag / self.stretch[1]).astype(int).clip(0, self.shape[1] - 1)
+        return mask[rows, columns]
 
     def sample(self, centres: Array, offsets: Array, step: float) -> Array:
         """Return (k, g) float32 values at k `centres` plus (g,) or (k, g) `offsets`.
@@ -94,7 +101,7 @@ class Pyramid:
         low, high = np.nanmin(pixels, 0), np.nanmax(pixels, 0)
         for octave in range(trimmed._finest, self._coarsest + 1):
             level, size = self._level(octave), 2**octave
-            margin = 64 if octave < trimmed._finest + 2 else 192
+            margin = 64 if (high - low).max() / size > 192 else 160
             last = np.array(level.pixels.shape) - 2
             top, left = np.clip(low // size - margin, 0, last).astype(int)
             bottom, right = np.clip(high // size + margin, 0, last).astype(int) + 2

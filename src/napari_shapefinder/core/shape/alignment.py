@@ -96,6 +96,19 @@ def procrustes(shapes: Array) -> tuple[Array, Array]:
     return mean * turn, (shapes - shift) / factor * turn
 
 
+def spread_out(z: Array, gap: float, least: int) -> Array:
+    """Return sorted indices of (n,) complex points, such that every point is within `gap` of one.
+
+    At least `least` are chosen, where there are that many distinct points.
+    """
+    chosen = [int(np.abs(z).argmax())]
+    distances = np.abs(z - z[chosen[0]])
+    while distances.max() > (gap if len(chosen) >= least else 0):
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.abs(z - z[chosen[-1]]))
+    return np.sort(chosen)
+
+
 def _most_complete(shapes: Array) -> Array:
     return shapes[np.isfinite(shapes).sum(1).argmax()]
 

@@ -1,0 +1,205 @@
+"""Feature detectors that are linear discriminants on gradient channels.
+
+A filter is the mean of its feature's windows, whitened by the covariance of all windows. There is
+one for each angle, so a scan at one size is a single matrix product.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ..examples import Example, TrainingSet
+from ..image.channels import CHANNELS, gradient_channels, side_for, turn_channels
+from ..image.patches import sample_patches
+from ..image.pyramid import Pyramid
+from ..results import FeatureRanking
+from ..shape.alignment import reflect
+from ..types import Array
+from .base import Poses, Responses, peaks, strongest
+from .ranking import HIT_RADIUS, choose_features, rank_features
+
+_SIZE = 40  # pixels across the object
+_CELL = 3
+_WINDOW = 6  # cells a side
+_QUARTER = 5  # angles in a quarter turn; the rest follow by symmetry
+_SIZE_RATIO = 1.25
+_COPIES = 2
+_RIDGE = 0.03  # of the mean variance
+_BACKGROUND_WINDOWS = 8000
+_FLOOR = 0.35  # of a typical true response
+
+
+@dataclass(frozen=True, eq=False)
+class GradientDetector:
+    """Detectors for k landmarks.
+
+    Attributes
+    ----------
+    filters : (angles in a quarter turn, k, CHANNELS, window, window)
+    offsets : (angles in a quarter turn, k), which bring the background's response to 0.
+    """
+
+    landmarks: Array
+    filters: Array
+    offsets: Array
+
+    def scan(self, pyramid: Pyramid, poses: Poses, keep: int) -> Responses:
+        steps = {hand: poses.angle_steps(hand, 4 * _QUARTER) for hand in poses.angles}
+        banks = {hand: self._bank[int(hand), steps[hand]] for hand in steps}
+        parts = []
+        for size in poses.size_steps(_SIZE_RATIO):
+            pixel = size / _SIZE
+            for first, rows, columns in poses.tiles(_CELL * pixel):
+                shape = side_for(rows + _WINDOW - 1, _CELL), side_for(columns + _WINDOW - 1, _CELL)
+                corner = first - (side_for(_WINDOW, _CELL) - 1) / 2 * pixel * (1 + 1j)
+                cells = gradient_channels(pyramid.resample(corner, pixel, shape)[None], _CELL)
+                windows = _windows(cells[:, 0]).reshape(rows * columns, -1)
+                for hand, bank in banks.items():
+                    scores = bank.reshape(-1, bank.shape[-1]) @ windows.T
+                    scores = scores.reshape(len(bank), -1, rows, columns)
+                    scores += self.offsets[steps[hand] % _QUARTER, :, None, None]
+                    best = scores.max(0)
+                    feature, row, column, nudge = peaks(best, _FLOOR)
+                    step = steps[hand][scores[:, feature, row, column].argmax(0)]
+                    z = first + (row + 1j * column + nudge) * _CELL * pixel
+                    factor = size * np.exp(1j * math.pi / (2 * _QUARTER) * step)
+                    hands, strength = np.full(len(z), hand), best[feature, row, column]
+                    parts.append(Responses(feature, reflect(z, hand), factor, hands, strength))
+        return strongest(Responses.join(parts), keep, _CELL / _SIZE)
+
+    @cached_property
+    def _bank(self) -> Array:
+        """The (hands, angles, k, values in a window) filters."""
+        turned = [turn_channels(self.filters, turns, hand) for hand, turns in _SYMMETRIES]
+        return _flatten(np.array(turned)).reshape(2, 4 * _QUARTER, len(self.landmarks), -1)
+
+
+_SYMMETRIES = list(product((False, True), range(4)))
+
+
+def train_gradient(
+    training: TrainingSet, key_landmarks: Array | None
+) -> tuple[list[GradientDetector], FeatureRanking]:
+    """Return a detector for each fold and a last one from all, and how every landmark did."""
+    examples, models = training.examples, range(len(training.shapes))
+    views = [_View(example, example.factor, 3.0) for example in examples]
+    background, precision = _background(views, training.rng)
+    sums, counts = _feature_sums(training)
+
+    def discriminants(model: int) -> Array:
+        seen = np.arange(len(sums)) != model
+        count = counts[seen].sum(0)[:, None]
+        differences = (sums[seen].sum(0) - count * background) / np.maximum(count, 1)
+        filters = differences @ precision
+        return filters / np.sqrt(np.vecdot(filters, differences) + 1e-9)[..., None]
+
+    filters = [discriminants(model).astype(np.float32) for model in models]
+    trials = []
+    for example, view in zip(examples, views):
+        trials.append(view.try_filters(filters[example.fold][0], background))
+        training.tick()
+    true_scores, beaten_by = np.stack(trials, 1)
+    typical = np.nansum(true_scores, 0) / np.maximum(np.isfinite(true_scores).sum(0), 1)
+    ranking = rank_features(beaten_by, typical, np.ones(len(typical)))
+    chosen = choose_features(ranking, training.shape.z) if key_landmarks is None else key_landmarks
+    detectors = []
+    for every in filters:
+        scaled = every[:, chosen] / typical[chosen, None].clip(1).astype(np.float32)
+        detectors.append(GradientDetector(chosen, _unflatten(scaled), -scaled @ background))
+    return detectors, ranking
+
+
+class _View:
+    """The windows of a square around an example, `span` diameters wide, seen at a given pose."""
+
+    def __init__(self, example: Example, factor: complex, span: float, nudge: complex = 0) -> None:
+        self.example, self.stride = example, factor * _CELL / _SIZE
+        self.side = math.ceil(span * _SIZE / _CELL) + 2
+        centre = example.shift + nudge * self.stride
+        side = side_for(self.side + _WINDOW - 1, _CELL)
+        patch = sample_patches(
+            example.pyramid, np.array([centre]), factor / _SIZE, example.mirrored, side, smooth=True
+        )
+        self.windows = _windows(gradient_channels(patch, _CELL)[:, 0])
+        self.first = centre - (self.side - 1) / 2 * (1 + 1j) * self.stride
+
+    def at(self, z: Array) -> Array:
+        """Return the (k, values) windows nearest to k complex positions."""
+        cell = (z - self.first) / self.stride
+        row, column = (p.round().astype(int).clip(0, self.side - 1) for p in (cell.real, cell.imag))
+        return self.windows[row, column].reshape(len(z), -1)
+
+    def positions(self) -> Array:
+        """Return the (side, side) complex centres of the windows, and NaN outside the image."""
+        z = self.first + (np.arange(self.side)[:, None] + 1j * np.arange(self.side)) * self.stride
+        inside = self.example.pyramid.contains(reflect(z, self.example.mirrored))
+        return np.where(inside, z, np.nan)
+
+    def try_filters(self, filters: Array, background: Array) -> tuple[Array, Array]:
+        """Return each of the (n, values) filters' true response, and the false peaks above it."""
+        z, example = self.positions(), self.example
+        scores = filters @ (self.windows.reshape(z.size, -1) - background).T
+        scores[:, np.isnan(z).ravel()] = 0
+        offsets = z.astype(np.complex64).ravel() - example.z.astype(np.complex64)[:, None]
+        true = np.where(np.abs(offsets) < HIT_RADIUS * example.size, scores, 0).max(1)
+        excess = (scores - true[:, None]).reshape(-1, *z.shape)
+        beaten_by = np.bincount(peaks(excess, 0)[0], minlength=len(true))
+        missing = np.where(np.isnan(example.labels), np.nan, 0)
+        return true + missing, beaten_by + missing
+
+
+def _feature_sums(training: TrainingSet) -> tuple[Array, Array]:
+    """Return each fold's (angles, n, values) sums of true windows, and its (n,) counts."""
+    folds, n = len(training.shapes) - 1, len(training.shape.z)
+    sums = np.zeros((folds, _QUARTER, n, CHANNELS * _WINDOW**2), np.float32)
+    counts = np.zeros((folds, n), np.float32)
+    rng, step = training.rng, math.pi / (2 * _QUARTER)
+    copies = max(_COPIES, 40 // len(training.examples))
+    for example in training.examples:
+        present = np.isfinite(example.labels)
+        span = 2 * np.abs(example.z - example.shift).max() / example.size
+        for angle, _ in product(range(_QUARTER), range(copies)):
+            # A scan meets a feature anywhere between two of its sizes, angles and positions.
+            size, turn, *nudge = rng.uniform(-0.5, 0.5, 4)
+            factor = example.factor * _SIZE_RATIO**size * np.exp(-1j * step * (angle + turn))
+            view = _View(example, factor, span * example.size / abs(factor), complex(*nudge))
+            sums[example.fold, angle] += view.at(example.z) * present[:, None]
+        counts[example.fold] += copies * present
+        training.tick()
+    return sums, counts
+
+
+def _background(views: list[_View], rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the mean and the precision matrix of windows anywhere, at any turn and hand."""
+    each = _BACKGROUND_WINDOWS // len(views) + 1
+    places = [view.positions() for view in views]
+    samples = np.concatenate(
+        [view.at(rng.choice(z[np.isfinite(z)], each)) for view, z in zip(views, places)]
+    )
+    index = _unflatten(np.arange(samples.shape[1]))
+    orders = [_flatten(turn_channels(index, turns, hand)) for hand, turns in _SYMMETRIES]
+    mean = samples.mean(0)[orders].mean(0)
+    scatter = (samples - mean).T @ (samples - mean) / len(samples)
+    covariance = np.mean([scatter[np.ix_(order, order)] for order in orders], 0)
+    ridge = _RIDGE * covariance.diagonal().mean() + 1e-6
+    return mean, np.linalg.inv(covariance + ridge * np.eye(len(mean))).astype(np.float32)
+
+
+def _windows(cells: Array) -> Array:
+    """View (CHANNELS, h, w) cells as (rows, columns, window, window · CHANNELS) windows."""
+    cells = np.ascontiguousarray(cells.transpose(1, 2, 0))
+    shape = len(cells) - _WINDOW + 1, cells.shape[1] - _WINDOW + 1, _WINDOW, _WINDOW * CHANNELS
+    down, right, within = cells.strides
+    return as_strided(cells, shape, (down, right, down, within), writeable=False)
+
+
+def _flatten(windows: Array) -> Array:
+    return np.moveaxis(windows, -3, -1).reshape(*windows.shape[:-3], -1)
+
+
+def _unflatten(values: Array) -> Array:
+    return np.moveaxis(values.reshape(*values.shape[:-1], _WINDOW, _WINDOW, CHANNELS), -1, -3)

@@ -1,0 +1,118 @@
+"""The poses that training saw, and the order in which a search tries poses."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .detect.base import EVERY_ANGLE, Poses
+from .examples import Example
+from .types import Spacing
+
+Range = tuple[float, float]
+
+_BEYOND = 1.25  # how far past the trained sizes a search goes
+_ANGLE_MARGIN = math.radians(5)
+_SMALLEST = 12  # pixels across
+
+
+class Request(NamedTuple):
+    """What the caller asked of a search; None leaves the choice to the model."""
+
+    box: tuple[complex, complex]
+    frame: float
+    """The geometric mean of the image's sides."""
+    spacing: Spacing | None = None
+    angles: Range | None = None
+    scales: Range | None = None
+    mirrored: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedPoses:
+    """The (low, high) ranges of the training objects.
+
+    Attributes
+    ----------
+    angles : radians.
+    size : the mean diameter in pixels, to which scales are relative.
+    pixel_sizes, physical_sizes, frame_shares : diameters in pixels, in the spacing's unit
+        (None without spacings), and as a share of the image.
+    both_hands, several : whether there were mirrored objects, and images with several.
+    """
+
+    angles: Range
+    size: float
+    pixel_sizes: Range
+    physical_sizes: Range | None
+    frame_shares: Range
+    both_hands: bool
+    several: bool
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], spacings: Sequence[Spacing | None]) -> Self:
+        sizes = [example.size for example in examples]
+        known = [(example.size, spacings[example.image]) for example in examples]
+        physical = [size * min(spacing) for size, spacing in known if spacing]
+        return cls(
+            angles=_range([float(np.angle(example.factor)) for example in examples]),
+            size=float(np.exp(np.mean(np.log(sizes)))),
+            pixel_sizes=_range(sizes),
+            physical_sizes=_range(physical) if physical else None,
+            frame_shares=_range([example.size / example.pyramid.frame for example in examples]),
+            both_hands=any(example.mirrored for example in examples),
+            several=any(example.instance > 0 for example in examples),
+        )
+
+    def is_trained_angle(self, angle: float) -> bool:
+        margin = 3 * _ANGLE_MARGIN
+        return self.angles[0] - margin <= angle <= self.angles[1] + margin
+
+    def plan(self, request: Request, trained_first: bool) -> Iterator[Poses]:
+        """Yield the scans to try in turn, until one gives a convincing fit."""
+        hands = [False, True] if self.both_hands else [False]
+        hands = hands if request.mirrored is None else [request.mirrored]
+        angles = dict.fromkeys(hands, EVERY_ANGLE)
+        if request.angles is not None:
+            low, high = map(math.radians, request.angles)
+            angles = {hand: (-high, -low) if hand else (low, high) for hand in hands}
+        trained = self.angles[0] - _ANGLE_MARGIN, self.angles[1] + _ANGLE_MARGIN
+        trained_first &= request.angles is None and trained[1] - trained[0] < math.pi
+
+        if request.scales is not None:
+            sizes = _times(request.scales, self.size)
+            yield from _possible(Poses(angles, sizes, request.box), request)
+            return
+        covered: list[Range] = []
+        for low, high in self._size_guesses(request):
+            if any(before[0] <= low and high <= before[1] for before in covered):
+                continue
+            covered.append((low / _BEYOND, high * _BEYOND))
+            if trained_first:
+                yield from _possible(
+                    Poses(dict.fromkeys(hands, trained), (low, high), request.box), request
+                )
+            yield from _possible(Poses(angles, covered[-1], request.box), request)
+
+    def _size_guesses(self, request: Request) -> Iterator[Range]:
+        if request.spacing and self.physical_sizes:
+            yield _times(self.physical_sizes, 1 / min(request.spacing))
+        yield self.pixel_sizes
+        yield _times(self.frame_shares, request.frame)
+
+
+def _possible(poses: Poses, request: Request) -> Iterator[Poses]:
+    """Yield the scan without sizes too small to see or far larger than the image."""
+    low, high = max(poses.sizes[0], _SMALLEST), min(poses.sizes[1], 4 * request.frame)
+    if low <= high:
+        yield poses._replace(sizes=(low, high))
+
+
+def _range(values: list[float]) -> Range:
+    return min(values), max(values)
+
+
+def _times(limits: Range, factor: float) -> Range:
+    return limits[0] * factor, limits[1] * factor

@@ -1,0 +1,189 @@
+"""The statistical shape model, and fitting it to evidence about any subset of the points."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..subspace import USUAL_LIMIT, Subspace, principal_components
+from ..types import Array
+from .alignment import similarity, to_complex, to_points
+from .symmetric import Symmetric
+
+VARIANCE_SHARE = 0.98
+# Shapes vary in ways that a few examples never show. What left-out examples did is spread over
+# smooth deformations, as (width in diameters, weight), and over each point alone.
+_SMOOTH_SLACK = ((0.25, 0.9), (0.07, 0.45))
+_OWN_SLACK = 0.2
+_LEAST_SLACK = 0.002**2
+_MODE_GAIN = 1.5  # real shapes have heavier tails than a Gaussian
+_MOST_MODES = 60
+_POSE_SPREAD = 0.06  # of a start: in diameters, radians and relative size
+_TURN_REACH = np.radians(15)
+
+
+class Evidence(NamedTuple):
+    """What is known of n landmarks, each as the Gaussian factor exp(pull·x − x·precision·x / 2)."""
+
+    precision: Symmetric
+    pull: Array
+
+    def plus(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.precision + other.precision, self.pull + other.pull)
+
+    def solve(self) -> tuple[Array, Symmetric]:
+        """Return the (n,) means and the covariances."""
+        covariance = self.precision.inverse()
+        return covariance @ self.pull, covariance
+
+    def blurred(self, variance: Array | float) -> "Evidence":
+        """Return the same evidence seen through further noise of this variance."""
+        gain = (self.precision * variance).widened(1).inverse()
+        precision = Symmetric(1 - gain.mean, -gain.skew) * (1 / variance)
+        return Evidence(precision, gain @ self.pull)
+
+    @classmethod
+    def at(cls, positions: Array, weights: Array) -> "Evidence":
+        """Return evidence for (n,) positions with these precisions; NaN says nothing."""
+        present = np.isfinite(positions)
+        weights = np.where(present, weights, 0.0)
+        return cls(Symmetric.round(weights), weights * np.where(present, positions, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    """The mean shape, one diameter across and in the mean training pose, and how it varies.
+
+    Attributes
+    ----------
+    subspace : the point distribution model, over (row, column, row, column, …).
+    turn_spread : the standard deviation of the training objects' angles, in radians.
+    """
+
+    subspace: Subspace
+    turn_spread: float
+
+    @classmethod
+    def from_aligned(cls, aligned: Array, turn_spread: float) -> Self:
+        """Build the model from (m, n) complex aligned shapes, without missing points."""
+        return cls(Subspace.from_samples(aligned.view(float), VARIANCE_SHARE), turn_spread)
+
+    def with_limits(self, limits: Array) -> Self:
+        return replace(self, subspace=self.subspace.with_limits(limits))
+
+    def refitted(self, aligned: Array) -> Self:
+        """Return a model of other aligned shapes, with the same residual variances."""
+        subspace = Subspace.from_samples(aligned.view(float), VARIANCE_SHARE, refits=0)
+        residuals = self.subspace.residual_variances
+        return replace(self, subspace=replace(subspace, residual_variances=residuals))
+
+    @property
+    def mean(self) -> Array:
+        """The (n, 2) mean shape."""
+        return self.subspace.mean.reshape(-1, 2)
+
+    @property
+    def modes(self) -> Array:
+        """The (t, n, 2) modes of variation."""
+        return self.subspace.modes.reshape(len(self.variances), *self.mean.shape)
+
+    @property
+    def variances(self) -> Array:
+        """The (t,) variances along the modes."""
+        return self.subspace.variances
+
+    def instance(self, deviations: ArrayLike) -> Array:
+        """Return the (n, 2) shape with its first modes at these many standard deviations."""
+        return self.subspace.from_deviations(np.asarray(deviations)).reshape(-1, 2)
+
+    @cached_property
+    def z(self) -> Array:
+        """The (n,) mean shape as complex numbers."""
+        return to_complex(self.mean)
+
+    @cached_property
+    def compactness(self) -> Symmetric:
+        """The inverse covariance of the mean shape's own points."""
+        spread = Symmetric(np.mean(np.abs(self.z) ** 2) / 2, np.mean(self.z**2) / 2)
+        return spread.widened(0.03**2).inverse()
+
+    def pose_of(self, z: Array) -> tuple[complex, complex]:
+        """Return the factor and shift that bring the mean shape onto (n,) complex points."""
+        factor = complex(self._pose_weights @ z)
+        return factor, complex(z.sum() / len(z))
+
+    def covariance(self, landmarks: Array) -> Array:
+        """Return the (2k, 2k) covariance of k landmarks' rows and columns, pose aside."""
+        basis, own = self._prior
+        deformations = to_points(basis[4:, landmarks]).reshape(-1, 2 * len(landmarks))
+        return deformations.T @ deformations + np.diag(np.repeat(own[landmarks], 2))
+
+    def complete(
+        self, z: Array, noise: float, pose: tuple[complex, complex] | None = None
+    ) -> Array:
+        """Fit pose and shape to the (n,) complex points that are not NaN.
+
+        This is Cootes and Taylor's (9) and (10), with the prior on the shape parameters, so two
+        points suffice. `noise` is their standard deviation in diameters.
+        """
+        factor, shift = pose or (complex(part[0]) for part in similarity(self.z, z))
+        seen = Evidence.at((z - shift) / factor - self.z, np.full(len(z), noise**-2))
+        fitted, _ = self.expectations(seen).plus(seen).solve()
+        return (fitted + self.z) * factor + shift
+
+    def expectations(self, evidence: Evidence, angle: float | None = None) -> Evidence:
+        """Return what the model and all the *other* landmarks say of each landmark.
+
+        Positions are deviations from the mean shape in the current frame, which may be a little
+        off. Given that frame's `angle`, a frame near the trained angle is drawn towards it: that
+        decides only where the image cannot, as on a round object.
+        """
+        basis, own = self._prior
+        precision, pull = evidence.blurred(own)
+        rows = basis.view(float)
+        system = (precision @ basis).view(float) @ rows.T
+        system.flat[:: len(system) + 1] += 1
+        target = rows @ pull.view(float)
+        if angle is not None and abs(angle) < 3 * self.turn_spread + _TURN_REACH:
+            weight = (_POSE_SPREAD / self.turn_spread) ** 2
+            system[3, 3] += weight
+            target[3] -= weight * angle / _POSE_SPREAD
+        spread = np.linalg.inv(system) @ rows
+        means = (target @ spread).view(complex)
+        spread = spread.view(complex)
+        covariance = Symmetric(
+            np.einsum("kn,kn->n", spread.view(float), rows).reshape(-1, 2).sum(1) / 2,
+            np.einsum("kn,kn->n", spread, basis) / 2,
+        )
+        marginal = covariance.inverse()
+        return Evidence(marginal - precision, marginal @ means - pull).blurred(own)
+
+    @cached_property
+    def _pose_weights(self) -> Array:
+        return self.z.conj() / np.vdot(self.z, self.z).real
+
+    @cached_property
+    def _prior(self) -> tuple[Array, Array]:
+        """A (4 + k, n) complex basis of pose and shape, and the (n,) variances that it leaves.
+
+        A limit of θ scales its mode's standard deviation by θ / 3.
+        """
+        subspace, z = self.subspace, self.z
+        slack = subspace.residual_variances.reshape(-1, 2).mean(1)
+        slack = 0.75 * slack + 0.25 * slack.mean() + _LEAST_SLACK
+        distances = np.abs(z[:, None] - z)
+        kernel = sum(w * np.exp(-0.5 * (distances / width) ** 2) for width, w in _SMOOTH_SLACK)
+        values, vectors = np.linalg.eigh(kernel * np.sqrt(np.outer(slack, slack)))
+        smooth = (vectors * np.sqrt(values.clip(0))).T
+        spreads = np.sqrt(_MODE_GAIN * subspace.variances) * subspace.limits / USUAL_LIMIT
+        learned = spreads[:, None] * to_complex(self.modes)
+        every = np.concatenate([learned, smooth[-_MOST_MODES:], 1j * smooth[-_MOST_MODES:]])
+        modes, variances = principal_components(to_points(every).reshape(len(every), -1), 1.0)
+        scaled = modes * np.sqrt(variances * (len(every) - 1))[:, None]
+        basis = to_complex(scaled[:_MOST_MODES].reshape(-1, len(z), 2))
+        total = (np.abs(learned) ** 2).sum(0) / 2 + (smooth**2).sum(0)
+        left = (total - (np.abs(basis) ** 2).sum(0) / 2).clip(0)
+        pose = _POSE_SPREAD * np.array([np.ones_like(z), np.full_like(z, 1j), z, 1j * z])
+        return np.concatenate([pose, basis]), left + _OWN_SLACK * slack

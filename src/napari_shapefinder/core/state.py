@@ -1,0 +1,47 @@
+"""A model's parts as plain values and arrays, which a file can hold and a hash can cover."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .types import Array
+
+
+def to_state(value: Any, arrays: list[Array]) -> Any:
+    """Return a tree of JSON values for nested dataclasses; their arrays go into `arrays`."""
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {"part": type(value).__name__, **to_state(fields, arrays)}
+    if isinstance(value, dict):
+        return {"fields": {name: to_state(each, arrays) for name, each in value.items()}}
+    if isinstance(value, tuple):
+        return [to_state(each, arrays) for each in value]
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def from_state(state: Any, array: Callable[[int], Array], parts: Mapping[str, type]) -> Any:
+    """Undo `to_state`. Only the dataclasses in `parts` can be made."""
+    if isinstance(state, list):
+        return tuple(from_state(each, array, parts) for each in state)
+    if not isinstance(state, dict):
+        return state
+    if "array" in state:
+        return array(state["array"])
+    fields = {name: from_state(each, array, parts) for name, each in state["fields"].items()}
+    return parts[state["part"]](**fields) if "part" in state else fields
+
+
+def fingerprint(value: Any) -> str:
+    """Return 12 hexadecimal digits that change with anything in `value`."""
+    arrays: list[Array] = []
+    digest = hashlib.sha256(json.dumps(to_state(value, arrays)).encode())
+    for each in arrays:
+        digest.update(each.tobytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,124 @@
+"""Searching each training object with the models that did not see it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .confidence import ErrorModel, MatchScale
+from .examples import Example, TrainingSet
+from .fit.base import Estimate, Fitter, Start
+from .poses import Request
+from .results import Suspect
+from .search import Searcher, Trial, overlaps
+from .shape.alignment import reflect
+from .types import Array
+
+_MOST_FALSE_STARTS = 24
+_MOST_SEARCHES = 60
+_SEARCH_REACH = 2.0  # diameters
+_STRAY = 6.0  # times a landmark's median error
+_LEAST_STRAY = 0.025  # diameters
+
+
+class HeldOut(NamedTuple):
+    """Local searches of all m examples from rough starts: their steps and (m, n) errors."""
+
+    searches: list[list[Estimate]]
+    errors: Array
+
+
+def refine_held_out(training: TrainingSet, fitters: Sequence[Fitter]) -> HeldOut:
+    searches = [
+        _search(training, fitters, example, training.rough_start(example))
+        for example in training.examples
+    ]
+    errors = [example.errors(steps[-1].z) for example, steps in zip(training.examples, searches)]
+    return HeldOut(searches, np.array(errors))
+
+
+def measure_match_scale(
+    training: TrainingSet, fitters: Sequence[Fitter], held_out: HeldOut
+) -> MatchScale:
+    """Compare the searches that began on objects with some that began askew beside them."""
+    false = []
+    for index in np.resize(training.rng.permutation(len(training.examples)), _MOST_FALSE_STARTS):
+        example = training.examples[index]
+        turn, direction = np.exp(1j * training.rng.uniform(0.8, 2 * np.pi - 0.8, 2))
+        start = (training.shape.z * turn + 0.25 * direction) * example.factor + example.shift
+        false.append(_search(training, fitters, example, start))
+    return MatchScale.measure(_matches(held_out.searches), _matches(false))
+
+
+def measure_refine_errors(held_out: HeldOut, scale: MatchScale) -> ErrorModel:
+    return _error_model(held_out.searches, held_out.errors, scale)
+
+
+def measure_find_errors(
+    training: TrainingSet, searchers: Sequence[Searcher], held_out: HeldOut
+) -> ErrorModel:
+    """Measure the errors of the whole pipeline, which include finding the wrong thing."""
+    searches, errors = [], []
+    for index in training.rng.permutation(len(training.examples))[:_MOST_SEARCHES]:
+        example = training.examples[index]
+        trial = _find(searchers[example.fold], example)
+        # Finding nothing gives no points to be unsure of, so the local search stands in.
+        searches.append(trial.estimates if trial else held_out.searches[index])
+        mistaken_hand = trial is not None and trial.mirrored != example.mirrored
+        errors.append(example.errors(reflect(searches[-1][-1].z, mistaken_hand)))
+        training.tick()
+    return _error_model(searches, np.array(errors), searchers[-1].scale)
+
+
+def mean_errors(held_out: HeldOut) -> Array:
+    """Return each landmark's mean error, in diameters."""
+    return np.nansum(held_out.errors, 0) / np.maximum(np.isfinite(held_out.errors).sum(0), 1)
+
+
+def stray_labels(training: TrainingSet, held_out: HeldOut, names: Sequence[str]) -> list[Suspect]:
+    """Return the labels that lie far from where the held-out search put them, the worst first."""
+    errors = np.nan_to_num(held_out.errors)
+    usual = np.maximum(np.median(errors, 0), np.median(errors))
+    excess = errors / np.maximum(_STRAY * usual, _LEAST_STRAY)
+    suspects = []
+    for index in np.argsort(-excess.max(1), kind="stable"):
+        if landmarks := tuple(np.flatnonzero(excess[index] > 1).tolist()):
+            example, reason = training.examples[index], "far from where the model puts it"
+            image = example.image
+            suspects.append(Suspect(image, names[image], example.instance, landmarks, reason))
+    return suspects
+
+
+def _search(
+    training: TrainingSet, fitters: Sequence[Fitter], example: Example, z: Array
+) -> list[Estimate]:
+    training.tick()
+    return list(fitters[example.fold].steps(example.pyramid, Start(z, example.mirrored)))
+
+
+def _find(searcher: Searcher, example: Example) -> Trial | None:
+    """Search the example's surroundings, and return the fit that stands for it."""
+    several, extent = searcher.poses.several, example.pyramid.extent
+    centre = complex(reflect(np.array([example.shift]), example.mirrored)[0])
+    reach = (0.7 if several else _SEARCH_REACH) * example.size
+    low = complex(max(centre.real - reach, 0), max(centre.imag - reach, 0))
+    high = complex(min(centre.real + reach, extent.real), min(centre.imag + reach, extent.imag))
+    request = Request((low, high), example.pyramid.frame)
+    if several:
+        scale = example.size / searcher.poses.size
+        request = request._replace(scales=(scale / 1.3, scale * 1.3))
+    found = searcher.find(example.pyramid, request, None if several else 1)
+    if several:
+        truth = Trial(iter(()), example.z, example.mirrored, 0)
+        same = overlaps(searcher.fitter.shape, [truth, *found])[0, 1:]
+        found = [trial for trial, is_same in zip(found, same) if is_same]
+    return found[0] if found else None
+
+
+def _matches(searches: list[list[Estimate]]) -> Array:
+    return np.array([[estimate.match for estimate in steps] for steps in searches])
+
+
+def _error_model(searches: list[list[Estimate]], errors: Array, scale: MatchScale) -> ErrorModel:
+    spreads = np.array([steps[-1].spread for steps in searches])
+    return ErrorModel.measure(errors, spreads, np.array([scale.relative(s) for s in searches]))
