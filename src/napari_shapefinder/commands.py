@@ -18,6 +18,7 @@ import napari_shapefinder as sf
 
 from .core.dataset import Dataset, as_spacing
 from .core.measurements import landmark_index
+from .core.results import Suspect
 from .core.types import Progress
 from .io.atomic import atomic_path
 from .io.image_names import relative_name, subject_of
@@ -70,7 +71,7 @@ def train(options: Namespace) -> None:
         f"Held-out error: {np.nanmean(errors):.2f}% of the object's size; "
         f"worst is landmark {model.landmark_names[worst]}, with {errors[worst]:.2f}%."
     )
-    _print_suspects(model.suspects)
+    _print_suspects(model.suspects, dataset.landmark_names)
     print(f"Wrote {options.output} (model {model.fingerprint})")
 
 
@@ -130,7 +131,7 @@ def evaluate(options: Namespace) -> None:
             **_training(options, dataset),
         )
     print(report)
-    _print_suspects(report.suspects)
+    _print_suspects(report.suspects, dataset.landmark_names)
     title = f"Cross-validation of {options.labels.resolve().name}"
     sf.write_report(report, output, title=title, overwrite=options.overwrite)
     print(f"Wrote {output}")
@@ -219,8 +220,12 @@ def _described(dataset: Dataset) -> str:
     return f"{objects:,} objects in {images:,} images, with {len(dataset.landmark_names)} landmarks"
 
 
-def _print_suspects(suspects: Sequence[Any]) -> None:
-    lines = [f"{item.image_name}, object {item.instance}: {item.reason}" for item in suspects]
+def _print_suspects(suspects: Sequence[Suspect], names: Sequence[str]) -> None:
+    lines = [
+        f"{item.image_name}, object {item.instance}, "
+        f"landmark {' and '.join(names[index] for index in item.landmarks)}: {item.reason}"
+        for item in suspects
+    ]
     _print_list("Labels that look wrong", lines, _LISTED)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from .masks import masks_from_outlines
-from .measurements import principal_components
 from .outlines import distance_to_curve, is_closed, resample_curve
 from .shape.alignment import (
     align,
@@ -18,6 +17,7 @@ from .shape.alignment import (
     to_complex,
     to_points,
 )
+from .subspace import principal_components
 from .types import Array
 
 _CURVE_SAMPLES = 200
@@ -69,8 +69,8 @@ def shape_scores(labelled: Array, found: Array, components: int = 3) -> Array:
     truth, fits = (reflect(to_complex(points), mirrored) for points in (labelled, found))
     mean = procrustes(truth)[0]
     aligned = to_points(align(np.stack([truth, fits]), mean))
-    axes = principal_components(aligned[0])[1][:components]
-    return (aligned - aligned[0].mean(axis=0)).reshape(2, len(truth), -1) @ axes.T
+    centred = (aligned - aligned[0].mean(axis=0)).reshape(2, len(truth), -1)
+    return centred @ principal_components(centred[0], 1.0)[0][:components].T
 
 
 def _dice(paths: Array) -> float:

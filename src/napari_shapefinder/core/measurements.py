@@ -10,6 +10,7 @@ import numpy as np
 from .dataset import Dataset
 from .outlines import curve_length, is_closed, signed_area
 from .shape.alignment import find_hands, procrustes, reflect, to_complex, to_points
+from .subspace import principal_components
 from .types import Array
 
 
@@ -81,7 +82,7 @@ def measure(
     for name, (rows, across) in zip(names, aligned.transpose(1, 2, 0)):
         columns[f"procrustes_x_{name}"], columns[f"procrustes_y_{name}"] = across, -rows
     complete = np.isfinite(aligned).all(axis=(1, 2))
-    scores, _, explained = principal_components(aligned[complete])
+    scores, explained = _component_scores(aligned[complete])
     for number, score in enumerate(scores.T, 1):
         columns[f"pc{number}"] = np.full(len(pixels), np.nan)
         columns[f"pc{number}"][complete] = score
@@ -97,17 +98,15 @@ def _flatten(dataset: Dataset) -> tuple[Array, Array, Array, Array]:
     return image, np.arange(len(image)) - np.searchsorted(image, image), points, spacings[image]
 
 
-def principal_components(aligned: Array) -> tuple[Array, Array, Array]:
-    """Return the (m, k) scores, (k, 2n) axes and (k,) shares of variance of (m, n, 2) shapes."""
-    count, size = len(aligned), 2 * aligned.shape[1]
-    if count < 2:
-        return np.empty((count, 0)), np.empty((0, size)), np.empty(0)
-    centred = (aligned - aligned.mean(axis=0)).reshape(count, size)
-    _, singular, axes = np.linalg.svd(centred, full_matrices=False)
-    kept = max(0, min(size - 4, int((singular > 1e-9).sum())))
-    axes = axes[:kept]
-    axes *= np.sign(axes[np.arange(kept), np.abs(axes).argmax(axis=1)])[:, None]
-    return centred @ axes.T, axes, singular[:kept] ** 2 / (singular**2).sum()
+def _component_scores(aligned: Array) -> tuple[Array, Array]:
+    """Return the (m, k) scores and (k,) shares of variance of (m, n, 2) aligned shapes."""
+    if len(aligned) < 2:
+        return np.empty((len(aligned), 0)), np.empty(0)
+    centred = (aligned - aligned.mean(axis=0)).reshape(len(aligned), -1)
+    modes, variances = principal_components(centred, 1.0)
+    free = max(0, centred.shape[1] - 4)  # Position, size and turn are gone.
+    signs = np.sign(modes[np.arange(len(modes)), np.abs(modes).argmax(axis=1)])
+    return (centred @ modes.T * signs)[:, :free], (variances / variances.sum())[:free]
 
 
 def _superimpose(shapes: Array, one_hand: bool) -> tuple[Array, Array]:

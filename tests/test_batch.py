@@ -1,0 +1,149 @@
+import csv
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tifffile
+from distributed import Client, LocalCluster
+from PIL import Image
+
+import napari_shapefinder as sf
+from napari_shapefinder import batch
+from napari_shapefinder.cli import main
+
+
+class Recording(ThreadPoolExecutor):
+    """Notes each file that is sent, and whether the model goes with it."""
+
+    def __init__(self):
+        super().__init__(2)
+        self.files, self.models = [], 0
+
+    def submit(self, work, token, job, task):
+        self.files.append(task.path.name)
+        self.models += job is not None
+        return super().submit(work, token, job, task)
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    return sf.make_sample(6, rng=5, max_objects=1)
+
+
+@pytest.fixture
+def folder(unseen, tmp_path):
+    (tmp_path / "images").mkdir()
+    for index, image in enumerate(unseen.images):
+        Image.fromarray(image).save(tmp_path / "images" / f"{index}.png")
+    return tmp_path / "images"
+
+
+def stop_after(files):
+    def progress(done, total):
+        if done == files:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def test_each_image_gets_its_own_result_and_a_bad_one_stops_nothing(model, unseen, folder):
+    (folder / "2a.jpg").write_bytes(b"not an image")
+    Image.new("L", (400, 320)).save(folder / "blank.png")
+    results = sf.find_all(model, [folder, folder / "0.png"])
+    assert [result.status for result in results] == (
+        ["found"] * 3 + ["unreadable"] + ["found"] * 3 + ["nothing found"]
+    )
+    assert "2a.jpg" in results.pop(3).error
+    for result, shapes in zip(results, unseen.shapes):
+        assert np.linalg.norm(result.objects[0].points - shapes[0], axis=1).mean() < 3
+
+
+def test_a_stack_is_searched_frame_by_frame(model, unseen, tmp_path):
+    tifffile.imwrite(tmp_path / "s.tif", np.stack(unseen.images[:2]), photometric="minisblack")
+    out, overlays = tmp_path / "out.csv", tmp_path / "overlays"
+    sf.find_to_file(model, tmp_path, out, overlays=overlays, spacings=[0.5], groups=["p"])
+    back = sf.read_dataset(out)
+    assert (back.image_names, back.groups) == (("s.tif", "s.tif[1]"), ("p", "p"))
+    assert back.spacings[1] == (0.5, 0.5)
+    assert np.abs(back.shapes[1][0] - unseen.shapes[1][0]).mean() < 3
+    assert len(list(overlays.iterdir())) == 2
+    with pytest.raises(FileExistsError, match="overlay"):
+        sf.find_to_file(model, tmp_path, tmp_path / "again.csv", overlays=overlays)
+
+
+def test_resuming_searches_only_what_is_left_or_changed(model, folder, tmp_path):
+    out = tmp_path / "out.csv"
+    with pytest.raises(KeyboardInterrupt):
+        sf.find_to_file(model, folder, out, progress=stop_after(4))
+    assert not out.exists()
+    shutil.copy(folder / "5.png", folder / "1.png")
+    with Recording() as executor:
+        assert sf.find_to_file(model, folder, out, executor=executor).resumed_files == 3
+    assert set(executor.files) == {"1.png", "4.png", "5.png"}
+    sf.find_to_file(model, folder, tmp_path / "whole.csv")
+    assert out.read_text() == (tmp_path / "whole.csv").read_text()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["images", "out.csv", "whole.csv"]
+    with pytest.raises(FileExistsError):
+        sf.find_to_file(model, folder, out)
+
+
+def test_other_options_do_not_resume_and_a_second_run_is_kept_out(model, folder, tmp_path):
+    def run_again(done, total):
+        sf.find_to_file(model, folder, tmp_path / "out.csv")
+
+    with pytest.raises(OSError, match="another run"):
+        sf.find_to_file(model, folder, tmp_path / "out.csv", progress=run_again)
+    assert sf.find_to_file(model, folder, tmp_path / "out.csv", max_objects=1).resumed_files == 0
+
+
+def test_a_script_with_no_main_guard_is_killed_and_resumes(model, folder, tmp_path):
+    for index in range(batch._FEW_FILES):
+        Image.new("L", (40, 40)).save(folder / f"blank{index}.png")
+    sf.save_model(model, tmp_path / "m.shapemodel")
+    (tmp_path / "script.py").write_text(
+        "import os, napari_shapefinder as sf\n"
+        "print('started', flush=True)\n"
+        "die = lambda done, total: done == 9 and os._exit(9)\n"
+        "sf.find_to_file(sf.load_model('m.shapemodel'), 'images', 'out.csv', progress=die)\n"
+    )
+    # The pipes close only when the workers have followed their parent.
+    run = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, timeout=120
+    )
+    assert (run.returncode, run.stdout.split()) == (9, [b"started"])
+    with Recording() as executor:
+        summary = sf.find_to_file(model, folder, tmp_path / "out.csv", executor=executor)
+    assert summary.resumed_files == 9
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    points = {(row["image"], row["instance"], row["landmark"]) for row in rows}
+    assert len(rows) == len(points) == 6 * len(model.landmark_names) + batch._FEW_FILES
+
+
+def test_the_model_is_sent_only_at_first_and_when_asked_for(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch.loky, "cpu_count", lambda: 1)
+    files = [tmp_path / f"{index}.png" for index in range(200)]
+
+    def forget(done, total):
+        if done == 3:
+            batch._JOBS.clear()
+
+    with Recording() as executor:
+        results = sf.find_all(model, files, executor=executor, progress=forget)
+    assert [result.path for result in results] == files
+    assert 2 < executor.models < 20
+
+
+def test_a_dask_cluster_gives_the_same_table(model, folder, tmp_path):
+    sf.save_model(model, saved := tmp_path / "m.shapemodel")
+    command = ["find", str(saved), str(folder), "-o"]
+    assert main([*command, str(tmp_path / "here.csv")]) == 0
+    layout = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1"}
+    with LocalCluster(**layout, dashboard_address=None) as cluster, Client(cluster) as client:
+        scheduler = ["--scheduler", cluster.scheduler_address]
+        assert main([*command, str(tmp_path / "there.csv"), *scheduler]) == 0
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 6
+    here, there = (sf.read_dataset(tmp_path / name).shapes for name in ("here.csv", "there.csv"))
+    np.testing.assert_allclose(there, here, atol=0.01)
