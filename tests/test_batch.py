@@ -62,14 +62,15 @@ def test_each_image_gets_its_own_result_and_a_bad_one_stops_nothing(model, unsee
 
 
 def test_a_stack_is_searched_frame_by_frame(model, unseen, tmp_path):
-    tifffile.imwrite(tmp_path / "s.tif", np.stack(unseen.images[:2]), photometric="minisblack")
+    tifffile.imwrite(tmp_path / "s.tif", np.stack(unseen.images[:5]), photometric="minisblack")
     out, overlays = tmp_path / "out.csv", tmp_path / "overlays"
     sf.find_to_file(model, tmp_path, out, overlays=overlays, spacings=[0.5], groups=["p"])
     back = sf.read_dataset(out)
-    assert (back.image_names, back.groups) == (("s.tif", "s.tif[1]"), ("p", "p"))
+    assert back.image_names == ("s.tif", "s.tif[1]", "s.tif[2]", "s.tif[3]", "s.tif[4]")
+    assert back.groups == ("p",) * 5
     assert back.spacings[1] == (0.5, 0.5)
-    assert np.abs(back.shapes[1][0] - unseen.shapes[1][0]).mean() < 3
-    assert len(list(overlays.iterdir())) == 2
+    assert np.abs(np.subtract(back.shapes, unseen.shapes[:5])).mean() < 1
+    assert len(list(overlays.iterdir())) == 5
     with pytest.raises(FileExistsError, match="overlay"):
         sf.find_to_file(model, tmp_path, tmp_path / "again.csv", overlays=overlays)
 

@@ -9,8 +9,9 @@ import uuid
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeAlias
@@ -25,7 +26,7 @@ from .core.model import Model
 from .core.results import Fit
 from .core.types import Array, Progress, Spacing
 from .io.image_names import join_frame
-from .io.images import OVERLAY_ENDING, FilePath, OpenImage, list_images, open_image
+from .io.images import OVERLAY_ENDING, FilePath, OpenImage, image_info, list_images, open_image
 from .io.journal import journal_path, open_journal
 from .io.labels import written_format
 from .io.outputs import check_output
@@ -37,6 +38,7 @@ Files: TypeAlias = FilePath | Iterable[FilePath]
 _FEW_FILES = 48
 """Fewer are searched in threads, as processes take about a second to start."""
 _MOST_QUEUED = 512
+_PARTS_OF_A_STACK = 64
 
 
 @dataclass
@@ -94,9 +96,11 @@ def iter_results(
     search : options of `Model.find`.
     """
     tasks = _tasks(files, spacings)
-    with closing(_run(_Job(model, search), tasks, executor)) as searched:
-        for done, results in enumerate(searched, 1):
+    parts, done = _in_parts(tasks), 0
+    with closing(_run(_Job(model, search), parts, executor)) as searched:
+        for part, results in zip(parts, searched):
             yield from results
+            done += part.ends_file
             if progress:
                 progress(done, len(tasks))
 
@@ -140,11 +144,15 @@ def find_to_file(
     with open_journal(target) as journal:
         left = [index for index, key in enumerate(keys) if not journal.is_done(key)]
         summary.resumed_files = len(tasks) - len(left)
-        with closing(_run(job, [tasks[index] for index in left], executor)) as searched:
-            for done, (index, results) in enumerate(zip(left, searched), summary.resumed_files + 1):
-                journal.save(keys[index], results)
+        parts, done, frames = _in_parts([tasks[index] for index in left]), 0, []
+        with closing(_run(job, parts, executor)) as searched:
+            for part, results in zip(parts, searched):
+                frames += results
+                if part.ends_file:
+                    journal.save(keys[left[done]], frames)
+                    done, frames = done + 1, []
                 if progress:
-                    progress(done, len(tasks))
+                    progress(summary.resumed_files + done, len(tasks))
         saved = map(journal.load, keys, (task.path for task in tasks), groups or [""] * len(tasks))
         write_results(
             (summary.count(result) for results in saved for result in results),
@@ -170,6 +178,12 @@ class _Task:
     path: Path
     spacing: Spacing | None
     overlay: Path | None = None
+    start: int = 0
+    stop: int | None = None
+
+    @property
+    def ends_file(self) -> bool:
+        return self.stop is None
 
 
 @dataclass(frozen=True)
@@ -185,6 +199,20 @@ def _tasks(files: Files, spacings: Sequence[ArrayLike | None] | None) -> list[_T
         raise ValueError(f"there are {len(paths)} different files but {len(spacings)} spacings")
     sizes = [None] * len(paths) if spacings is None else map(as_spacing, spacings)
     return [_Task(path.absolute(), size) for path, size in zip(paths, sizes)]
+
+
+def _in_parts(tasks: list[_Task]) -> list[_Task]:
+    """Where files are few, cut each stack into runs of frames, so that every core gets some."""
+    if len(tasks) >= _FEW_FILES:
+        return tasks
+    parts = []
+    for task in tasks:
+        frames = 1
+        with suppress(OSError, ValueError):  # The worker reports it.
+            frames = image_info(task.path).frames
+        starts = range(0, frames, max(2, frames // _PARTS_OF_A_STACK))
+        parts += [replace(task, start=a, stop=b) for a, b in zip_longest(starts, starts[1:])]
+    return parts
 
 
 def _with_overlays(tasks: list[_Task], folder: Path, overwrite: bool) -> list[_Task]:
@@ -291,7 +319,7 @@ _JOBS: dict[str, _Job] = {}
 
 
 def _work(token: str, job: _Job | None, task: _Task) -> list[ImageResult] | None:
-    """Search one file, or return None to ask for the job."""
+    """Search one file's frames, or return None to ask for the job."""
     if job is not None and token not in _JOBS:
         _JOBS[token] = job
         for old in list(_JOBS)[:-4]:
@@ -305,7 +333,8 @@ def _work(token: str, job: _Job | None, task: _Task) -> list[ImageResult] | None
             file = stack.enter_context(open_image(task.path))
         except (OSError, ValueError) as error:
             return [ImageResult(task.path, model=job.model.fingerprint, error=str(error))]
-        return [_search_frame(job, task, file, frame) for frame in range(file.frames)]
+        frames = range(file.frames)[task.start : task.stop]
+        return [_search_frame(job, task, file, frame) for frame in frames]
 
 
 def _search_frame(job: _Job, task: _Task, file: OpenImage, frame: int) -> ImageResult:

@@ -223,7 +223,7 @@ def _described(dataset: Dataset) -> str:
 def _print_suspects(suspects: Sequence[Suspect], names: Sequence[str]) -> None:
     lines = [
         f"{item.image_name}, object {item.instance}, "
-        f"landmark {' and '.join(names[index] for index in item.landmarks)}: {item.reason}"
+        f"at {', '.join(names[index] for index in item.landmarks)}: {item.reason}"
         for item in suspects
     ]
     _print_list("Labels that look wrong", lines, _LISTED)

@@ -103,5 +103,5 @@ def test_the_page_keeps_names_as_text_even_with_nothing_found(tmp_path, found):
     report = replace(report, suspects=(Suspect(0, "<script>", 0, (1,), "stray"),))
     sf.write_report(report, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "&lt;script&gt;, object 0, landmark $\\x$: stray" in page and "<script>" not in page
+    assert "&lt;script&gt;, object 0, at $\\x$: stray" in page and "<script>" not in page
     assert page.count("src=") == page.count('src="data:') == 4

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from ..core.types import Array, Spacing
@@ -20,11 +21,13 @@ def draw_overlay(
     caption: str = "",
     size: int = 1024,
     crop: bool = False,
+    paired: bool = False,
     spacing: Spacing | None = None,
 ) -> Image.Image:
     """Draw each ((n, 2) points, colour) on the image, whose longer side becomes `size`.
 
-    With `crop`, only the surroundings of the objects are shown.
+    With `crop`, only the surroundings of the objects are shown. With `paired`, lines join
+    the same landmarks of the objects.
     """
     start, stop = np.zeros(2, int), np.array(image.shape[:2])
     if crop and objects:
@@ -40,12 +43,17 @@ def draw_overlay(
     picture = Image.fromarray(_as_bytes(pixels)).resize((width, height)).convert("RGB")
     zoom = np.divide((height, width), pixels.shape[:2])
     pen = ImageDraw.Draw(picture)
-    for points, colour in objects:
-        spots = (((points - start) / step + 0.5) * zoom - 0.5)[:, ::-1].round()
-        for outline in outlines:
-            for segment in (spots[[a, b]] for a, b in pairwise(outline)):
-                if np.isfinite(segment).all():
-                    pen.line(segment.ravel().tolist(), fill=colour)
+    placed = [(((p - start) / step + 0.5) * zoom - 0.5)[:, ::-1].round() for p, _ in objects]
+
+    def join(spots: ArrayLike, colour: str) -> None:
+        if np.isfinite(spots).all():
+            pen.line(np.ravel(spots).tolist(), fill=colour)
+
+    for same_landmark in zip(*placed) if paired else ():
+        join(same_landmark, "silver")
+    for spots, (_, colour) in zip(placed, objects):
+        for a, b in (edge for outline in outlines for edge in pairwise(outline)):
+            join(spots[[a, b]], colour)
         for spot in spots[np.isfinite(spots[:, 0])].tolist():
             pen.circle(spot, 3 if len(spots) > 50 else 4, fill=colour, outline="black")
     pen.text((8, 6), caption, fill="white", font_size=18, stroke_width=2, stroke_fill="black")

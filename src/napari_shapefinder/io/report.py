@@ -46,6 +46,7 @@ def _content(report: Report) -> dict[str, Any]:
     mean, offsets = report.bias()
     bias = np.nanmean(offsets, axis=0)
     noise = np.sqrt(np.nanvar(offsets, axis=0, ddof=1).sum(1) / np.isfinite(offsets[..., 0]).sum(0))
+    medians_by_landmark = np.nanmedian(errors["percent"], axis=0)
     slopes = report.shrinkage()
     curve = [
         (size, _median_error(tried), np.mean([trial.outcome == "found" for trial in tried]))
@@ -66,12 +67,12 @@ def _content(report: Report) -> dict[str, Any]:
         "landmarks": zip(
             dataset.landmark_names,
             np.transpose([np.nanmean(values, axis=0) for values in errors.values()]),
-            np.nanmedian(errors["percent"], axis=0),
+            medians_by_landmark,
             np.nanpercentile(errors["percent"], 90, axis=0),
             bias,
             np.linalg.norm(bias, axis=1) > 2.5 * noise,
         ),
-        "error_map": figures.error_map(dataset, mean, np.nanmean(errors["percent"], axis=0), bias),
+        "error_map": figures.error_map(dataset, mean, medians_by_landmark, bias),
         "bias_magnified": figures.BIAS_MAGNIFIED,
         "outlines": list(zip(dataset.outlines, np.stack(outlines, axis=1))),
         "shrinkage": figures.shrinkage_chart(report.shape_scores(), slopes) if len(slopes) else "",

@@ -19,7 +19,9 @@ BIAS_MAGNIFIED = 10
 def picture(dataset: Dataset, image: int, objects: Sequence[tuple[Array, str]]) -> str:
     """Draw ((n, 2) points, colour) pairs on a crop of one image."""
     pixels, spacing, buffer = dataset.images[image], dataset.spacings[image], io.BytesIO()
-    drawn = draw_overlay(pixels, objects, dataset.outlines, size=640, crop=True, spacing=spacing)
+    drawn = draw_overlay(
+        pixels, objects, dataset.outlines, size=480, crop=True, paired=True, spacing=spacing
+    )
     drawn.save(buffer, "JPEG", quality=80)
     return _address(buffer, "jpeg")
 
@@ -40,7 +42,7 @@ def error_map(dataset: Dataset, mean: Array, errors: Array, bias: Array) -> str:
     axes.margins(0.1)
     axes.invert_yaxis()
     axes.set_axis_off()
-    figure.colorbar(spots, label="mean error, % of size", shrink=0.6)
+    figure.colorbar(spots, label="median error, % of size", shrink=0.6)
     return _chart(figure)
 
 
