@@ -2,7 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,19 +18,23 @@ from ..core.results import Fit
 from ..core.types import Array, Progress, Spacing
 from . import project_tables as tables
 from .atomic import atomic_path
-from .images import FilePath, ImageFiles, image_info, list_images, read_image
+from .image_names import join_frame, relative_name, split_frame
+from .images import FilePath, ImageFiles, image_info, list_images, open_image, read_image
+from .labels import PROJECT_SUFFIX, read_dataset
 from .project_labels import ImageLabels, Instance
 from .project_tables import transaction
+from .results import ImageResult
 
 if TYPE_CHECKING:
     from ..core.model import Model
 
-PROJECT_SUFFIX = ".shapeproject"
+LEAST_POINTS = 3
+"""An object with fewer of a person's points says nothing about shape."""
 
 _RECORDS = """
 SELECT id, path, frame, height, width, subject, row_spacing, column_spacing, problem, edited,
-    searched_by, count(image), min(CASE WHEN predicted THEN score END),
-    coalesce(max(needs_review AND predicted), 0),
+    searched_by, count(image), coalesce(sum(settled = (SELECT count(*) FROM landmarks)), 0),
+    min(CASE WHEN predicted THEN score END), coalesce(max(needs_review AND predicted), 0),
     CASE WHEN problem IS NOT NULL THEN 'problem'
         WHEN max(predicted) THEN 'predicted'
         WHEN min(settled) < (SELECT count(*) FROM landmarks) THEN 'partial'
@@ -42,7 +48,11 @@ _REVIEW_ORDER = {"problem": 0, "nothing found": 1, "partial": 2, "predicted": 3}
 
 
 class ImageRecord(NamedTuple):
-    """An image's line in the project. `score` is that of its worst unreviewed object."""
+    """An image's line in the project.
+
+    `finished` counts the objects that a person has settled in full, and `score` is that of the
+    worst one that awaits review.
+    """
 
     number: int
     path: str
@@ -56,18 +66,29 @@ class ImageRecord(NamedTuple):
     edited: bool
     searched_by: str | None
     objects: int
+    finished: int
     score: float | None
     needs_review: bool
     status: str
 
     @property
     def name(self) -> str:
-        return f"{self.path} [{self.frame}]" if self.frame else self.path
+        return join_frame(self.path, self.frame)
 
     @property
     def spacing(self) -> Spacing | None:
         rows, columns = self.row_spacing, self.column_spacing
         return (rows, columns) if rows and columns else None
+
+
+class _Header(NamedTuple):
+    """What an image's file says now."""
+
+    height: int | None = None
+    width: int | None = None
+    row_spacing: float | None = None
+    column_spacing: float | None = None
+    problem: str | None = None
 
 
 class Project:
@@ -162,36 +183,49 @@ class Project:
 
     def add_images(self, paths: Iterable[FilePath], *, progress: Progress | None = None) -> int:
         """Add each frame of the files that are not in the project yet; return how many."""
+        names = (relative_name(path, self.path.parent) for path in paths)
         known = {record.path for record in self.images()}
-        new = [name for name in dict.fromkeys(map(self._relative, paths)) if name not in known]
+        new = [name for name in dict.fromkeys(names) if name not in known]
         rows = []
         for done, name in enumerate(new):
             if progress:
                 progress(done, len(new))
-            try:
-                frames = image_info(self.path.parent / name).frames
-            except (OSError, ValueError):
-                frames = 1
-            rows += [(name, frame, *self._header(name, frame)) for frame in range(frames)]
+            rows += [(name, frame, *header) for frame, header in self._headers(name)]
         if rows:
             with transaction(self.path, write=True) as db:
                 _insert_images(db, rows)
         return len(rows)
 
-    def check(self, *, progress: Progress | None = None) -> list[ImageRecord]:
-        """Look for missing, unreadable and resized images, and return their records."""
-        records = self.images()
-        for record in records:
+    def check(
+        self, images: Sequence[ImageRecord] | None = None, *, progress: Progress | None = None
+    ) -> list[ImageRecord]:
+        """Return those of `images`, by default all, that are missing, unreadable or resized."""
+        records = self.images() if images is None else images
+        faulty, problems, sizes = [], [], []
+        for done, (record, header) in enumerate(self._with_headers(records)):
             if progress:
-                progress(record.number, len(records))
-            self._check(record)
-        return [record for record in self.images() if record.problem]
+                progress(done, len(records))
+            if problem := header.problem or _resized(record, header):
+                faulty.append(record._replace(problem=problem, status="problem"))
+            elif header[:2] != (record.height, record.width):
+                sizes.append((*header[:4], record.number))
+            if problem != record.problem:
+                problems.append((problem, record.number))
+        if problems or sizes:
+            with transaction(self.path, write=True) as db:
+                db.executemany("UPDATE images SET problem = ? WHERE id = ?", problems)
+                db.executemany(
+                    "UPDATE images SET height = ?, width = ?, row_spacing = ?, column_spacing = ?, "
+                    "searched_by = NULL WHERE id = ?",
+                    sizes,
+                )
+        return faulty
 
     def read_image(self, image: int) -> Array:
         """Return an image's pixels, or raise if it is missing or no longer fits its labels."""
         record = self.record(image)
-        if problem := self._check(record):
-            raise ValueError(f"{record.name}: {problem}")
+        if faulty := self.check([record]):
+            raise ValueError(f"{record.name}: {faulty[0].problem}")
         return read_image(self.file(record), frame=record.frame)
 
     def set_subject(self, image: int, subject: str | None) -> None:
@@ -223,13 +257,20 @@ class Project:
             tables.write_labels(db, int(image), before, after)
         return before, after
 
-    def store_fits(self, found: Mapping[int, Sequence[Fit]], model: "Model") -> None:
-        """Save each numbered image's fits as predictions, unless a person has worked on it."""
+    def store_fits(
+        self, found: Mapping[int, Sequence[Fit]], model: "Model", **options: Any
+    ) -> None:
+        """Save each numbered image's fits as predictions, unless a person has worked on it.
+
+        `options` are those that `Model.find` was given.
+        """
         check_model(model, self.landmark_names)
+        search = search_name(model, options)
         with transaction(self.path, write=True) as db:
             for image, fits in found.items():
                 if not (old := tables.read_labels(db, int(image))).edited:
-                    tables.write_labels(db, int(image), old, old.with_fits(fits, model.fingerprint))
+                    new = old.with_fits(fits, model.fingerprint)
+                    tables.write_labels(db, int(image), old, replace(new, searched_by=search))
 
     def report_problem(self, image: int, problem: str | None) -> None:
         """Note why an image cannot be used, or with None that it can."""
@@ -237,21 +278,25 @@ class Project:
             db.execute("UPDATE images SET problem = ? WHERE id = ?", [problem, int(image)])
 
     def dataset(
-        self, images: Iterable[ImageRecord] | None = None, *, predictions: bool = False
+        self,
+        images: Iterable[ImageRecord] | None = None,
+        *,
+        predictions: bool = False,
+        least_points: int = 1,
     ) -> Dataset:
         """Return what a person placed or accepted, or with `predictions` every point.
 
-        It holds those of `images`, by default all, that have such points. An image that was
-        resized since it was labelled is an error.
+        It holds those of `images`, by default all, that have an object with `least_points` such
+        points. An image that was resized since it was labelled is an error.
         """
         records, shapes = [], []
-        for record in self.images() if images is None else images:
-            if not record.objects or not (predictions or record.edited):
-                continue
+        given = self.images() if images is None else images
+        for record in self._unresized(r for r in given if r.objects and (predictions or r.edited)):
             instances = self.labels(record.number).instances
             points = [item.points if predictions else item.settled_points for item in instances]
-            if points := [shape for shape in points if not np.isnan(shape).all()]:
-                self.require_same_size(record)
+            if points := [
+                shape for shape in points if np.isfinite(shape[:, 0]).sum() >= least_points
+            ]:
                 records.append(record)
                 shapes.append(points)
         return Dataset.from_arrays(
@@ -264,10 +309,29 @@ class Project:
             spacings=[record.spacing for record in records],
         )
 
-    def require_same_size(self, record: ImageRecord) -> None:
-        """Raise if an image was resized since it was labelled. A missing one passes."""
-        if problem := _resized(record, self._header(record.path, record.frame)):
-            raise ValueError(f"{record.name}: {problem}")
+    def training_set(self) -> tuple[Dataset, list[ImageRecord]]:
+        """Return what can be trained on, and the labelled images left out for a problem."""
+        labelled = [record for record in self.images() if record.edited and record.objects]
+        faulty = self.check(labelled)
+        left_out = {record.number for record in faulty}
+        usable = (record for record in labelled if record.number not in left_out)
+        return self.dataset(usable, least_points=LEAST_POINTS), faulty
+
+    def results(self, *, predictions: bool = True) -> Iterator[ImageResult]:
+        """Yield every image for `write_results`; without `predictions`, only a person's points."""
+        for record in self._unresized(self.images()):
+            instances = self.labels(record.number).instances
+            kept = instances if predictions else [item.without_predictions() for item in instances]
+            searched = record.searched_by and (predictions or not instances)
+            yield ImageResult(
+                self.file(record),
+                [item.result() for item in kept if item.present.any()],
+                record.frame,
+                record.spacing,
+                record.subject or "",
+                record.searched_by.split()[0] if record.searched_by and searched else "",
+                record.problem or "",
+            )
 
     def save_model(self, model: "Model") -> None:
         """Keep `model` inside the project, in place of the one before."""
@@ -294,44 +358,42 @@ class Project:
         with transaction(self.path) as db:
             return list(map(ImageRecord._make, db.execute(_RECORDS, [first, last])))
 
-    def _relative(self, path: FilePath) -> str:
-        file = Path(path).absolute()
-        if ".." in file.parts or not file.is_relative_to(self.path.parent):
-            file = file.parent.resolve() / file.name
-        if file.drive != self.path.drive:
-            return file.as_posix()
-        return Path(os.path.relpath(file, self.path.parent)).as_posix()
+    def _unresized(self, records: Iterable[ImageRecord]) -> Iterator[ImageRecord]:
+        """Pass records on, but raise at an image that was resized since it was labelled."""
+        for record, header in self._with_headers(records):
+            if problem := _resized(record, header):
+                raise ValueError(f"{record.name}: {problem}")
+            yield record
 
-    def _header(self, name: str, frame: int) -> tuple[Any, ...]:
-        """Return an image's height, width, two spacings and problem, as its file has them now."""
-        file = self.path.parent / name
-        try:
-            info = image_info(file, frame=frame)
-        except (OSError, ValueError) as error:
-            return None, None, None, None, str(error).removeprefix(f"{file}: ")
-        return *info.shape, *(info.spacing or (None, None)), None
+    def _with_headers(
+        self, records: Iterable[ImageRecord]
+    ) -> Iterator[tuple[ImageRecord, _Header]]:
+        for name, run in groupby(records, lambda record: record.path):
+            frames = {record.frame: record for record in run}
+            yield from (
+                (frames[frame], header) for frame, header in self._headers(name, list(frames))
+            )
 
-    def _check(self, record: ImageRecord) -> str | None:
-        """Compare an image with its record, and save and return its problem."""
-        header = self._header(record.path, record.frame)
-        problem = header[-1] or _resized(record, header)
-        if not problem and header[:2] != (record.height, record.width):
-            with transaction(self.path, write=True) as db:
-                db.execute(
-                    "UPDATE images SET height = ?, width = ?, row_spacing = ?, column_spacing = ?, "
-                    "problem = ?, searched_by = NULL WHERE id = ?",
-                    [*header, record.number],
-                )
-        elif problem != record.problem:
-            self.report_problem(record.number, problem)
-        return problem
+    def _headers(self, name: str, frames: Sequence[int] = ()) -> Iterator[tuple[int, _Header]]:
+        """Yield the header of each of a file's `frames`, by default all, opening it once."""
+        path, file = self.path.parent / name, None
+        with ExitStack() as stack:
+            with suppress(OSError, ValueError):  # `image_info` then says why.
+                file = stack.enter_context(open_image(path))
+            for frame in frames or range(file.frames if file else 1):
+                try:
+                    info = file.info(frame) if file else image_info(path)
+                    yield frame, _Header(*info.shape, *(info.spacing or (None, None)))
+                except (OSError, ValueError) as error:
+                    yield frame, _Header(problem=str(error).removeprefix(f"{path}: "))
 
 
-def open_project(path: FilePath, *, progress: Progress | None = None) -> Project:
+def open_project(path: FilePath, *, progress: Progress | None = None, **options: Any) -> Project:
     """Open a project file, or the project of a folder of images or of a label file.
 
     A folder's project lies in it, and a label file's beside it. It is made on first use; from then
-    on the project is the truth, and the label file is not read again.
+    on the project is the truth, and the label file is not read again. `options` are those of
+    `read_dataset`.
     """
     source = Path(path).resolve()
     if source.suffix.lower() == PROJECT_SUFFIX:
@@ -339,9 +401,7 @@ def open_project(path: FilePath, *, progress: Progress | None = None) -> Project
     if not source.is_dir():
         if (target := source.with_name(source.name + PROJECT_SUFFIX)).exists():
             return Project(target)
-        from .labels import read_dataset
-
-        return create_project(target, read_dataset(source), progress=progress)
+        return create_project(target, read_dataset(source, **options), progress=progress)
     found = sorted(source.glob(f"[!.]*{PROJECT_SUFFIX}"))
     if len(found) > 1:
         raise ValueError(f"{source} holds {len(found)} projects; open the file of the one you want")
@@ -353,15 +413,23 @@ def open_project(path: FilePath, *, progress: Progress | None = None) -> Project
 
 
 def create_project(
-    path: FilePath, source: Dataset | Iterable[FilePath], *, progress: Progress | None = None
+    path: FilePath,
+    source: Dataset | Iterable[FilePath],
+    *,
+    instances: Sequence[Sequence[Instance]] | None = None,
+    progress: Progress | None = None,
 ) -> Project:
-    """Make a new project file from image files, or from a dataset that `read_dataset` read."""
+    """Make a new project file from image files, or from a dataset that `read_dataset` read.
+
+    The dataset's points count as placed, unless `instances` gives each image's objects instead.
+    """
     if Path(path).exists():
         raise FileExistsError(f"{path} exists already, and a project is never overwritten")
     with atomic_path(path) as scratch:
         tables.create_tables(scratch)
         if isinstance(source, Dataset):
-            _import_labels(Project(scratch), source, progress)
+            placed = (list(map(Instance.from_points, shapes)) for shapes in source.shapes)
+            _import_labels(Project(scratch), source, instances or placed, progress)
         else:
             Project(scratch).add_images(source, progress=progress)
     return Project(path)
@@ -376,6 +444,12 @@ def worst_first(records: Iterable[ImageRecord]) -> list[ImageRecord]:
     """Return the images that await a person: problems, nothing found, then by rising score."""
     waiting = (record for record in records if record.status in _REVIEW_ORDER)
     return sorted(waiting, key=lambda r: (_REVIEW_ORDER[r.status], -r.needs_review, r.score or 0))
+
+
+def search_name(model: "Model", options: Mapping[str, Any]) -> str:
+    """Return what an image's `searched_by` is after a search with these options."""
+    given = (f"{name}={value}" for name, value in sorted(options.items()) if value is not None)
+    return " ".join([model.fingerprint, *given])
 
 
 def check_model(model: "Model", names: Sequence[str]) -> None:
@@ -404,7 +478,7 @@ def renumber_outlines(
     return kept
 
 
-def _resized(record: ImageRecord, header: tuple[Any, ...]) -> str | None:
+def _resized(record: ImageRecord, header: _Header) -> str | None:
     height, width = header[:2]
     if record.objects and height and record.height and header[:2] != (record.height, record.width):
         return (
@@ -423,17 +497,27 @@ def _insert_images(db: sqlite3.Connection, rows: Iterable[tuple[Any, ...]]) -> N
     )
 
 
-def _import_labels(project: Project, dataset: Dataset, progress: Progress | None) -> None:
+def _import_labels(
+    project: Project,
+    dataset: Dataset,
+    instances: Iterable[Sequence[Instance]],
+    progress: Progress | None,
+) -> None:
     files = dataset.images
     if not isinstance(files, ImageFiles):
         raise ValueError("a project needs images that are files; save them first")
     project.set_landmarks(dataset.landmark_names, outlines=dataset.outlines)
+    names = [relative_name(file, project.path.parent) for file in files.paths]
+    headers = (
+        header
+        for name, run in groupby(zip(names, files.frames), lambda pair: pair[0])
+        for _, header in project._headers(name, [frame for _, frame in run])
+    )
     with transaction(project.path, write=True) as db:
-        for index, (file, frame) in enumerate(zip(files.paths, files.frames)):
+        for index, (name, frame, items) in enumerate(zip(names, files.frames, instances)):
             if progress:
                 progress(index, len(dataset))
-            name = project._relative(file)
-            _insert_images(db, [(name, frame, *project._header(name, frame))])
+            _insert_images(db, [(name, frame, *next(headers))])
             (image,) = db.execute(
                 "SELECT id FROM images WHERE path = ? AND frame = ?", [name, frame]
             ).fetchone()
@@ -442,13 +526,20 @@ def _import_labels(project: Project, dataset: Dataset, progress: Progress | None
                 "UPDATE images SET subject = ?, row_spacing = coalesce(?, row_spacing), "
                 "column_spacing = coalesce(?, column_spacing) WHERE id = ?",
                 [
-                    None if group in (dataset.image_names[index], name) else group,
+                    None
+                    if group
+                    in (
+                        dataset.image_names[index],
+                        name,
+                        split_frame(dataset.image_names[index])[0],
+                    )
+                    else group,
                     *(dataset.spacings[index] or (None, None)),
                     image,
                 ],
             )
-            old = new = tables.read_labels(db, image)
-            for points in dataset.shapes[index]:
-                if not np.isnan(points).all():
-                    new = new.with_instance(len(new.instances), Instance.from_points(points))
-            tables.write_labels(db, image, old, new)
+            old = tables.read_labels(db, image)
+            kept = (*old.instances, *(item for item in items if item.present.any()))
+            tables.write_labels(
+                db, image, old, ImageLabels(kept, any(i.settled.any() for i in kept))
+            )

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..core.results import Fit
 from ..core.types import Array
+from .results import ObjectResult
 
 PLACED, PREDICTED, ACCEPTED = "placed", "predicted", "accepted"
 # Two objects are the same one if their landmarks are this close, as a share of its radius.
@@ -108,6 +109,27 @@ class Instance:
         origins = np.where(self.predicted, ACCEPTED, self.origins)
         return replace(self, origins=origins, needs_review=False)
 
+    def without_predictions(self) -> Self:
+        """Return it with only what a person placed or accepted."""
+        return replace(
+            self,
+            points=self.settled_points,
+            origins=np.where(self.predicted, "", self.origins),
+            uncertainty=np.where(self.predicted, np.nan, self.uncertainty),
+        )
+
+    def matches(self, other: Self) -> bool:
+        """Whether both have the same points, of the same origins."""
+        same_points = np.array_equal(self.points, other.points, equal_nan=True)
+        return same_points and np.array_equal(self.origins, other.origins)
+
+    def result(self) -> ObjectResult:
+        """Return it as a part of a table of results."""
+        fit = self.score, self.mirrored, None if self.score is None else self.needs_review
+        return ObjectResult(
+            self.points, list(self.origins), self.uncertainty, *fit, self.model or ""
+        )
+
     def distance_to(self, fit: Fit) -> float:
         """Return the median distance to the same landmarks of `fit`, as a share of its radius."""
         gaps = np.linalg.norm(self.points - fit.points, axis=1)[self.present]
@@ -123,12 +145,17 @@ class ImageLabels:
     ----------
     instances : its objects.
     edited : whether a person has worked on it. Only a search of this one image then adds to it.
-    searched_by : the fingerprint of the model that searched it last.
+    searched_by : the fingerprint of the model that searched it last; then any options.
     """
 
     instances: tuple[Instance, ...] = ()
     edited: bool = False
     searched_by: str | None = None
+
+    def matches(self, other: Self) -> bool:
+        """Whether both hold the same objects."""
+        mine, theirs = self.instances, other.instances
+        return len(mine) == len(theirs) and all(map(Instance.matches, mine, theirs))
 
     def with_instance(self, index: int, instance: Instance) -> Self:
         """Return it with a person's version of object `index`, which may be one past the last."""

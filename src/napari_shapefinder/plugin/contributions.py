@@ -1,0 +1,118 @@
+"""napari's File menu: opening and saving labels and projects, and the sample."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import napari
+from napari.layers import Image, Layer, Points
+
+from ..core.dataset import Dataset
+from ..core.synthetic import make_sample
+from ..io.formats.records import UnstatedConvention
+from ..io.images import ImageFiles
+from ..io.labels import PROJECT_SUFFIX, read_dataset, write_dataset, written_format
+from ..io.project import create_project
+from ..io.results import ImageResult, write_results
+from .convert import (
+    KEY,
+    LayerData,
+    PictureFiles,
+    Source,
+    dataset_to_layers,
+    read_points,
+    source_at,
+    sources_of,
+)
+from .pictures import Picture
+
+
+def get_reader(path: str | Sequence[str]) -> Callable[[str], list[Any]] | None:
+    """Return the reader for one label file, project or folder of .pts or StereoMorph files."""
+    if not isinstance(path, str):
+        return None
+    if (source := Path(path)).is_dir():
+        return read_labels if any(source.glob("*.pts")) or any(source.glob("*.txt")) else None
+    with source.open("rb") as file:
+        return None if file.read(6) == b"index," else read_labels  # That is napari's own CSV.
+
+
+def read_labels(path: str) -> list[Any]:
+    """Return a label file as layers. A project opens in Label, where every edit is saved."""
+    viewer = napari.current_viewer()
+    if viewer is not None and Path(path).suffix.lower() == PROJECT_SUFFIX:
+        from .widgets.panel import open_panel
+
+        open_panel(viewer, "Label").open(path)
+        return [(None,)]
+    options: dict[str, Any] = {}
+    while True:
+        try:
+            return dataset_to_layers(read_dataset(path, **options), Path(path).stem)
+        except UnstatedConvention as doubt:
+            if viewer is None:
+                raise
+            from .widgets.dialogs import ask_convention
+
+            options[doubt.option] = ask_convention(doubt)
+
+
+def write_labels(path: str, layers: Sequence[LayerData], *, format: str | None = None) -> list[str]:
+    """Save a Points layer, with its Image layer if it was not made by Shapefinder.
+
+    napari has asked before it names a file that exists.
+    """
+    made = [Layer.create(*layer) for layer in layers if layer[2] != "shapes"]
+    image = next((layer for layer in made if isinstance(layer, Image)), None)
+    (points,) = (layer for layer in made if isinstance(layer, Points))
+    sources, target = sources_of(points), Path(path)
+    if image is None and KEY not in points.metadata:
+        raise ValueError("Select the Image layer too: label files count in its pixels.")
+    names, outlines, objects = read_points(points, image)
+    planes = sorted(
+        {*objects, *((*at, None, None) for at in sources)}, key=lambda p: [i or 0 for i in p]
+    )
+    files = [source_at(sources, plane) for plane in planes]
+    if all(files):
+        known = list(filter(None, files))
+        images: Any = ImageFiles([file.path for file in known], [file.frame for file in known])
+    elif image is not None:
+        images = PictureFiles([Picture.of(image, plane) for plane in planes])
+        known = [Source(target.parent / p.name, spacing=p.spacing) for p in images.pictures]
+    else:
+        raise ValueError("Select the Image layer too: its files are not known.")
+    instances = [objects.get(plane, []) for plane in planes]
+    is_project = target.suffix.lower() == PROJECT_SUFFIX
+    if not is_project and written_format(target, format) == "long":
+        results = (
+            ImageResult(
+                s.path, [item.result() for item in items], s.frame, s.spacing, s.group or ""
+            )
+            for s, items in zip(known, instances)
+        )
+        write_results(results, target, landmark_names=names, outlines=outlines, overwrite=True)
+        return [path]
+    dataset = Dataset.from_arrays(
+        images,
+        [[item.points for item in items] for items in instances],
+        landmark_names=names,
+        outlines=outlines,
+        image_names=[source.path.name for source in known],
+        groups=[source.group or source.path.name for source in known],
+        spacings=[source.spacing for source in known],
+    )
+    if is_project:
+        create_project(target, dataset, instances=instances)
+    else:
+        write_dataset(dataset, target, format=format, overwrite=True)
+    return [path]
+
+
+def write_wide(path: str, layers: Sequence[LayerData]) -> list[str]:
+    """As `write_labels`, with one CSV row an object."""
+    return write_labels(path, layers, format="wide")
+
+
+def sample_layers() -> list[LayerData]:
+    """Return the synthetic wings, labelled and ready for Train."""
+    return dataset_to_layers(make_sample(), "synthetic wings")

@@ -1,0 +1,292 @@
+"""From napari's layers to datasets, and back."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dask.array
+import numpy as np
+from napari.layers import Image, Labels, Layer, Points
+from skimage.exposure import rescale_intensity
+
+from ..core.dataset import Dataset
+from ..core.masks import outlines_from_masks
+from ..core.types import Array, Spacing
+from ..io.image_names import image_shapes
+from ..io.images import ImageFiles, image_info
+from ..io.project import LEAST_POINTS
+from ..io.project_labels import Instance
+from . import style
+from .overlay import Outlines, outline_paths, points_table
+from .pictures import Picture, Plane, lift, transfer
+
+LayerData = tuple[Any, dict[str, Any], str]
+KEY = "shapefinder"
+"""Of a layer's metadata."""
+_NAME_FEATURES = ("landmark", "name", "label")
+
+
+class Source(NamedTuple):
+    """The file that a picture was read from."""
+
+    path: Path
+    frame: int = 0
+    group: str | None = None
+    spacing: Spacing | None = None
+
+
+Sources = Mapping[tuple[int, ...], Source]
+"""By a plane's leading indices."""
+
+
+@dataclass(frozen=True)
+class PictureFiles(Sequence[Array]):
+    """Pictures as the lazy images of a dataset."""
+
+    pictures: Sequence[Picture]
+
+    def __len__(self) -> int:
+        return len(self.pictures)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.pictures[index].read()
+
+
+class LayerLabels(NamedTuple):
+    """What a Points or Labels layer says of an image's pictures."""
+
+    names: tuple[str, ...]
+    outlines: Outlines
+    objects: dict[Plane, list[Instance]]
+
+
+def describe(
+    names: Sequence[str],
+    outlines: Outlines,
+    *,
+    image: Image | None = None,
+    files: Sources | None = None,
+) -> dict[str, Any]:
+    """Return the metadata with which a Points layer can be trained on or saved by itself."""
+    sources = files if image is None else sources_of(image)
+    return {KEY: {"landmark_names": tuple(names), "outlines": outlines, "sources": sources or {}}}
+
+
+def sources_of(layer: Layer) -> Sources:
+    """Return the files of a layer's pictures, as far as they are known for certain."""
+    if KEY in layer.metadata:
+        return layer.metadata[KEY]["sources"]
+    if not isinstance(layer, Image) or not layer.source.path:
+        return {}
+    path, (*stack, height, width) = Path(layer.source.path), layer.level_shapes[0][: layer.ndim]
+    try:
+        info = image_info(path)
+    except (OSError, ValueError):  # Another plugin's format.
+        return {}
+    if (info.frames, *info.shape) != (np.prod(stack), height, width):
+        return {}
+    return {at: Source(path, frame) for frame, at in enumerate(np.ndindex(*stack))}
+
+
+def source_at(sources: Sources, plane: Plane) -> Source | None:
+    return sources.get(plane[:-2])  # type: ignore[arg-type]
+
+
+def dataset_to_layers(dataset: Dataset, name: str) -> list[LayerData]:
+    """Return an Image, a Shapes and a Points layer, each with an axis for the images."""
+    sizes = np.array(image_shapes(dataset))
+    size, files = int(sizes.max()), dataset.images
+    sources: Sources = {}
+    if isinstance(files, ImageFiles):
+        groups = (None if g == n else g for g, n in zip(dataset.groups, dataset.image_names))
+        rows = map(Source, files.paths, files.frames, groups, dataset.spacings)
+        sources = {(index,): source for index, source in enumerate(rows)}
+    metadata = describe(dataset.landmark_names, dataset.outlines, files=sources)
+    objects: dict[Plane, list[Instance]] = {
+        (index, None, None): list(map(Instance.from_points, shapes))
+        for index, shapes in enumerate(dataset.shapes)
+    }
+    data, features = points_table(objects, dataset.landmark_names, 3)
+    points = {"name": "landmarks", "features": features, "metadata": metadata, "ndim": 3}
+    paths = [
+        lift(path, plane)
+        for plane, instances in objects.items()
+        for item in instances
+        for path in outline_paths(item.points, dataset.outlines)
+    ]
+    stack = _lazy_stack(dataset.images, sizes.max(axis=0))
+    outlines = {"name": "outlines", "shape_type": "path", "ndim": 3}
+    return [
+        (stack, {"name": name, "rgb": stack.ndim == 4, "metadata": metadata}, "image"),
+        (paths, outlines | style.outline_style(size, style.SETTLED), "shapes"),
+        (data, points | style.points_style(size), "points"),
+    ]
+
+
+def pair_layers(layers: Iterable[Layer]) -> list[tuple[Image, Points | Labels]]:
+    """Pair each Points or Labels layer with the next Image layer under it, or the only one."""
+    layers = list(layers)
+    images = [layer for layer in layers if isinstance(layer, Image)]
+    pairs: list[tuple[Image, Points | Labels]] = []
+    under = images[0] if len(images) == 1 else None
+    for layer in layers:
+        if isinstance(layer, Image):
+            under = layer
+        elif isinstance(layer, Points | Labels):
+            if under is None:
+                raise ValueError(f"Put the layer {layer.name!r} just above its Image layer.")
+            if pairs and pairs[-1][0] is under:
+                raise ValueError(
+                    f"Both {pairs[-1][1].name!r} and {layer.name!r} lie on {under.name!r}. "
+                    "Hide one, or put each just above its own image."
+                )
+            pairs.append((under, layer))
+    if not pairs:
+        raise ValueError(
+            "Open a folder in Label, or add an Image layer and a Points or Labels layer."
+        )
+    return pairs
+
+
+def dataset_from_layers(
+    layers: Iterable[Layer], *, curve_points: int = 32
+) -> tuple[Dataset, list[Picture]]:
+    """Return a person's labels in paired layers, and the picture of each of its images.
+
+    Points are told apart by a feature named landmark, name or label, and objects by one named
+    instance; without them, each picture has one object whose points are in order. The objects of a
+    Labels layer become outlines of `curve_points` points.
+    """
+    pairs = pair_layers(layers)
+    found: list[tuple[Picture, Any]] = []
+    if all(isinstance(labels, Labels) for _, labels in pairs):
+        masks = [pair for image, labels in pairs for pair in _masks(image, labels)]
+        shapes, outlines = outlines_from_masks((mask for _, mask in masks), count=curve_points)
+        found, names = list(zip((picture for picture, _ in masks), shapes)), None
+    else:
+        read = [read_points(points, image) for image, points in pairs]
+        names, outlines = read[0].names, list(map(tuple, read[0].outlines))
+        for (image, points), labels in zip(pairs, read):
+            if sorted(labels.names) != sorted(names):
+                raise ValueError(f"{points.name!r} has other landmarks than {pairs[0][1].name!r}.")
+            order = [labels.names.index(name) for name in names]
+            for plane, items in labels.objects.items():
+                kept = (i for i in items if (i.settled & i.present).sum() >= LEAST_POINTS)
+                if objects := [item.settled_points[order] for item in kept]:
+                    found.append((Picture.of(image, plane), objects))
+    pictures = [picture for picture, _ in found]
+    known = {image: sources_of(image) for image, _ in pairs}
+    sources = [source_at(known[picture.layer], picture.plane) for picture in pictures]
+    dataset = Dataset.from_arrays(
+        PictureFiles(pictures),
+        [objects for _, objects in found],
+        landmark_names=names,
+        outlines=outlines,
+        image_names=[picture.name for picture in pictures],
+        groups=[(s and s.group) or picture.name for s, picture in zip(sources, pictures)],
+        spacings=[picture.spacing for picture in pictures],
+    )
+    return dataset, pictures
+
+
+def read_points(layer: Points, image: Image | None) -> LayerLabels:
+    """Return a Points layer's objects in the pixels of `image`, or with None in its own."""
+    if not isinstance(layer, Points):
+        raise ValueError("Use either Points layers or Labels layers; hide the others.")
+    if image is not None and layer.ndim < image.ndim:
+        raise ValueError(f"{layer.name!r} needs an axis for the frames of {image.name!r}.")
+    if not len(layer.data):
+        raise ValueError(f"The layer {layer.name!r} has no points.")
+    data = layer.data if image is None else transfer(layer, layer.data, image)
+    axes, table, known = (
+        _picture_axes(data, layer.name),
+        layer.features,
+        layer.metadata.get(KEY, {}),
+    )
+    columns = {name: table[name].to_numpy() for name in table}
+    rows_of = defaultdict(list)
+    for row, at in enumerate(data.round().astype(int).tolist()):
+        plane = tuple(None if axis in axes else index for axis, index in enumerate(at))
+        rows_of[plane, columns["instance"][row] if "instance" in columns else 0].append(row)
+    feature = next((name for name in _NAME_FEATURES if name in columns), None)
+    if feature:
+        given = columns[feature].astype(str)
+        names = tuple(dict.fromkeys([*known.get("landmark_names", ()), *given.tolist()]))
+    else:
+        names = tuple(map(str, range(max(map(len, rows_of.values())))))
+    index_of, objects = {name: index for index, name in enumerate(names)}, defaultdict(list)
+    for (plane, _), rows in rows_of.items():
+        indices = [index_of[name] for name in given[rows]] if feature else list(range(len(rows)))
+        where = f"In {layer.name!r}" + f", frame {[i for i in plane if i is not None]}" * (
+            len(plane) > 2
+        )
+        if len(set(indices)) < len(indices):
+            raise ValueError(f"{where}, one object has the same {feature} twice.")
+        if not feature and len(rows) < len(names):
+            raise ValueError(f"{where}, there are {len(rows)} points, and elsewhere {len(names)}.")
+        item = Instance.blank(len(names)).placed(indices, data[rows][:, axes])
+        if known and "origin" in columns:
+            item = _with_fit(
+                item, indices, {name: column[rows] for name, column in columns.items()}
+            )
+        objects[plane].append(item)
+    return LayerLabels(names, known.get("outlines", ()), dict(objects))
+
+
+def _with_fit(item: Instance, indices: list[int], features: Mapping[str, Array]) -> Instance:
+    item.origins[indices], item.uncertainty[indices] = features["origin"], features["uncertainty"]
+    if np.isnan(score := float(features["score"][0])):
+        return item
+    mirrored, needs_review, model = (
+        features[name][0] for name in ("mirrored", "needs_review", "model")
+    )
+    return replace(
+        item, score=score, mirrored=bool(mirrored), needs_review=bool(needs_review), model=model
+    )
+
+
+def _picture_axes(data: Array, name: str) -> tuple[int, ...]:
+    """Return the two axes along which points lie freely; on the others they are on slices."""
+    free = set(np.flatnonzero((np.abs(data - data.round()) > 0.01).any(axis=0)))
+    for axes in reversed(list(combinations(range(data.shape[1]), 2))):
+        if free <= set(axes):
+            return axes
+    raise ValueError(f"The points of {name!r} do not lie on parallel slices of the image.")
+
+
+def _masks(image: Image, labels: Labels) -> list[tuple[Picture, Array]]:
+    """Return each painted picture of an image, with its mask."""
+    data = labels.data[0] if labels.multiscale else labels.data
+    corners = np.eye(labels.ndim + 1)[:, 1:] * data.shape
+    same_size = tuple(data.shape) == tuple(image.level_shapes[0][: image.ndim])
+    if not same_size or not np.allclose(transfer(labels, corners, image), corners, atol=0.5):
+        raise ValueError(f"{labels.name!r} must have the size and scale of {image.name!r}.")
+    painted = np.asarray(data.any(axis=(-2, -1)))
+    return [
+        (Picture.of(image, (*at, None, None)), data[at])
+        for at in np.ndindex(painted.shape)
+        if painted[at]
+    ]
+
+
+def _lazy_stack(images: Sequence[Array], size: Array) -> Any:
+    """Return images of any sizes and types as one array that is read frame by frame."""
+    colour = images[0].ndim == 3
+    shape, dtype = (1, *size.tolist(), *[3] * colour), np.uint8 if colour else np.float32
+
+    def frame(block_id: tuple[int, ...]) -> Array:
+        pixels, padded = np.atleast_3d(images[block_id[0]])[..., :3], np.zeros(shape, dtype)
+        if not colour:
+            pixels = pixels.mean(axis=2, dtype=np.float32)
+        elif pixels.dtype != np.uint8:
+            pixels = rescale_intensity(np.nan_to_num(pixels), out_range=np.uint8)
+        padded[0, : pixels.shape[0], : pixels.shape[1]] = pixels
+        return padded
+
+    chunks = ((1,) * len(images), *shape[1:])
+    meta = np.empty((0,) * len(shape), dtype)
+    return dask.array.map_blocks(frame, chunks=chunks, meta=meta, name=f"frames-{uuid.uuid4()}")

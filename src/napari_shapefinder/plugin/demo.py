@@ -1,0 +1,29 @@
+"""The window that `napari-shapefinder demo` opens."""
+
+from collections.abc import Sequence
+
+import napari
+import numpy as np
+
+from ..core.model import Model
+from ..core.types import Array
+from .bench import workbench
+from .finding import find_in_stack
+
+
+def show_demo(model: Model, images: Sequence[Array]) -> None:
+    """Open napari on what `model` finds in `images`, all of one size, until it is closed."""
+    try:
+        from .widgets.panel import open_panel
+    except ImportError as error:
+        raise OSError(
+            f'the window needs Qt ({error}): pip install "napari-shapefinder[gui]", '
+            "or use --headless"
+        ) from None
+    viewer = napari.Viewer(title="Shapefinder demo")
+    viewer.add_image(np.stack(images), name="unseen synthetic wings")
+    viewer.dims.set_point(0, 0)
+    workbench(viewer).use_model(model)
+    find_in_stack(viewer)
+    open_panel(viewer, "Find")
+    napari.run()

@@ -1,0 +1,279 @@
+"""Finding objects on the picture in view, on a stack, or on all of a project's images."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Points, Shapes
+from numpy.typing import ArrayLike
+
+from .. import batch
+from ..core.model import Model
+from ..core.results import Fit, Hypothesis
+from ..core.types import Progress
+from ..io.project import ImageRecord, search_name
+from . import style
+from .bench import Workbench, workbench
+from .convert import read_points
+from .detecting import draw_shape
+from .layer_editor import LayerEditor
+from .pictures import Picture, lift
+from .tasks import Action, Steps
+
+REGION = "search region"
+_SECONDS_BETWEEN_SAVES = 0.5
+_T = TypeVar("_T")
+
+
+@Action
+def find(
+    viewer: ViewerModel,
+    model: Model | None = None,
+    *,
+    layer: Image | str | None = None,
+    region: Any = None,
+    **search: Any,
+) -> Steps:
+    """Find the objects on the picture in view, show them, and return their fits.
+
+    They replace earlier predictions, and never a person's points. `region` is a Shapes layer or a
+    boolean mask. `search` holds options of `Model.find`.
+    """
+    bench = workbench(viewer)
+    model, picture = bench.model_or(model), bench.picture(layer)
+    search = picture.search_options(region, search)
+    keep = _keeper(bench, picture, model)
+    fits = yield lambda _: model.find(picture.read(), **search)
+    keep(fits)
+    return fits
+
+
+@Action
+def refine(
+    viewer: ViewerModel,
+    model: Model | None = None,
+    *,
+    start: Hypothesis | Points | ArrayLike | None = None,
+    layer: Image | str | None = None,
+) -> Steps:
+    """Fit one object by local search from `start`, show it, and return the fit.
+
+    `start` is a hypothesis, a Points layer or (n, 2) rough points; by default the points that were
+    clicked after `mark_rough`.
+    """
+    bench = workbench(viewer)
+    model = bench.model_or(model)
+    if start is None:
+        if bench.rough is None or not bench.rough.labels.instances:
+            raise ValueError("Press Mark rough points, and click two or more landmarks first.")
+        start, layer = bench.rough.overlay.points, bench.rough.image
+    picture, mirrored = bench.picture(layer), None
+    if isinstance(start, Hypothesis):
+        if (
+            (seen := bench.detection)
+            and start in seen.hypotheses
+            and not seen.picture.same_as(picture)
+        ):
+            raise ValueError(f"That hypothesis belongs to {seen.picture.name}. Press Detect again.")
+        mirrored, start = start.mirrored, start.points
+    elif isinstance(start, Points):
+        start = _rough_points(start, picture, model)
+    keep = _keeper(bench, picture, model, keep_others=True)
+    options: dict[str, Any] = {"history": True, "spacing": picture.spacing, "mirrored": mirrored}
+    fit = yield lambda _: model.refine(picture.read(), start, **options)
+    bench.clear_helpers(keep=[REGION])
+    keep([fit])
+    return fit
+
+
+@Action
+def find_in_stack(
+    viewer: ViewerModel,
+    model: Model | None = None,
+    *,
+    layer: Image | str | None = None,
+    region: Any = None,
+    **search: Any,
+) -> Steps:
+    """Search every frame or slice of a layer that nobody has worked on; return how many.
+
+    A search that was cancelled goes on where it stopped.
+    """
+    bench = workbench(viewer)
+    model, picture = bench.model_or(model), bench.picture(layer)
+    editor = bench.editor_of(picture.layer, model)
+    if picture.layer.ndim == 2 or not isinstance(editor, LayerEditor):
+        raise ValueError(f"{picture.name!r} is a single image. Select a stack first.")
+    search = picture.search_options(region, search)
+    left = editor.to_search(picture, model, search)
+    found = ((p.plane, model.find(p.read(), **search)) for p in left)
+    try:
+        yield from _in_rounds(found, len(left), lambda some: editor.store_fits(dict(some), model))
+    finally:
+        editor.draw()
+    return len(left)
+
+
+@Action
+def find_all(
+    viewer: ViewerModel,
+    model: Model | None = None,
+    *,
+    executor: Executor | None = None,
+    **search: Any,
+) -> Steps:
+    """Search, on every core, the project's images that nobody has worked on; return how many.
+
+    Results are saved as they come, so a search that was stopped goes on where it was.
+    """
+    bench = workbench(viewer)
+    editor = bench.project_editor()
+    model, project = bench.model_or(model), editor.project
+    bench.editor_of(editor.image, model)
+    name = search_name(model, search)
+    waiting: dict[Path, dict[int, ImageRecord]] = defaultdict(dict)
+    left = [r for r in project.images() if not r.edited and r.searched_by != name]
+    faulty = {
+        record.number for record in (yield lambda report: project.check(left, progress=report))
+    }
+    editor.reload()
+    for record in left:
+        if record.number not in faulty:
+            waiting[project.file(record)][record.frame] = editor.records[record.number]
+    spacings = [next(iter(frames.values())).spacing for frames in waiting.values()]
+    results = batch.iter_results(
+        model, list(waiting), executor=executor, spacings=spacings, **search
+    )
+
+    def save(some: list[Any]) -> None:
+        numbered = {waiting[result.path][result.frame].number: result for result in some}
+        project.store_fits(
+            {n: r.objects for n, r in numbered.items() if not r.error}, model, **search
+        )
+        for number, result in numbered.items():
+            if result.error:
+                project.report_problem(number, result.error.removeprefix(f"{result.path}: "))
+        editor.reload(numbered)
+
+    with closing(results):
+        wanted = (result for result in results if result.frame in waiting[result.path])
+        yield from _in_rounds(wanted, len(left) - len(faulty), save)
+    return len(left) - len(faulty)
+
+
+def draw_region(viewer: ViewerModel, *, layer: Image | str | None = None) -> Shapes:
+    """Add an empty layer to draw the `region` of a search in, and return it."""
+    bench = workbench(viewer)
+    picture = bench.picture(layer)
+    look = style.outline_style(max(picture.shape), style.FOUND) | {"face_color": "transparent"}
+    region = bench.add_helper(REGION, Shapes, None, picture.layer, ndim=picture.layer.ndim, **look)
+    bench.viewer.layers.selection.active, region.mode = region, "add_rectangle"
+    return region
+
+
+def mark_rough(
+    viewer: ViewerModel, model: Model | None = None, *, layer: Image | str | None = None
+) -> LayerEditor:
+    """Add a layer to click `refine`'s start in, key landmarks first, and return its editor."""
+    bench = workbench(viewer)
+    model, picture = bench.model_or(model), bench.picture(layer)
+    order = dict.fromkeys([*model.key_landmarks, *range(len(model.landmark_names))])
+    bench.clear_helpers(keep=[REGION])
+    names = [model.landmark_names[index] for index in order]
+    bench.rough = rough = LayerEditor(bench, picture.layer, names, (), "rough points")
+    bench.viewer.layers.remove(rough.overlay.shapes)
+    bench.viewer.layers.selection.active = rough.overlay.points
+    bench.changed()
+    return rough
+
+
+def show_step(viewer: ViewerModel, step: int | None) -> None:
+    """Draw one iteration of the last local search, from 0 for its start; with None, hide it."""
+    bench = workbench(viewer)
+    if step is None:
+        return bench.clear_helpers("step outlines", "step points")
+    picture, model, fit = _last_fit(bench)
+    if fit.history is None or not 0 <= step < len(fit.history):
+        raise ValueError(f"The last search has no step {step}.")
+    points = fit.history[step]
+    draw_shape(bench, "step outlines", picture, points, model)
+    look = style.points_style(max(picture.shape)) | {"face_color": style.FOUND}
+    bench.add_helper("step points", Points, lift(points, picture.plane), picture.layer, **look)
+
+
+@Action
+def reconstruct(viewer: ViewerModel) -> Steps:
+    """Show the last fitted object as an appearance model sees it, and return that layer."""
+    bench = workbench(viewer)
+    picture, model, fit = _last_fit(bench)
+    if model.options["fitter"] != "aam":
+        raise ValueError("Train with the fitter aam first: only that model can draw an object.")
+    drawn = yield lambda _: model.reconstruct(picture.read(), fit, spacing=picture.spacing)
+    data = drawn[tuple(slice(None) if index is None else None for index in picture.plane)]
+    layer = bench.add_helper("reconstruction", Image, data, picture.layer, rgb=False)
+    shift = picture.layer.data_to_world(lift(np.zeros((1, 2)), picture.plane)[0])
+    layer.translate += np.subtract(shift, layer.data_to_world([0] * layer.ndim))
+    return layer
+
+
+def _last_fit(bench: Workbench) -> tuple[Picture, Model, Fit]:
+    if bench.last_fit is None:
+        raise ValueError("Find an object on this image first.")
+    return bench.last_fit
+
+
+def _keeper(
+    bench: Workbench, picture: Picture, model: Model, **options: bool
+) -> Callable[[list[Fit]], None]:
+    """Return a function that stores fits for `picture`, whichever is in view by then."""
+    editor = bench.editor_of(picture.layer, model)
+    key = editor.key
+
+    def keep(fits: list[Fit]) -> None:
+        editor.store(key, fits, model, **options)
+        if bench.is_shown(picture):
+            editor.overlay.add_to(bench.viewer)
+            bench.remember_fit(picture, model, fits[0] if fits else None)
+
+    return keep
+
+
+def _rough_points(layer: Points, picture: Picture, model: Model) -> ArrayLike:
+    names, _, objects = read_points(layer, picture.layer)
+    if picture.plane not in objects:
+        raise ValueError(f"{layer.name!r} has no points on this frame.")
+    points = objects[picture.plane][-1].points
+    if set(names) <= set(model.landmark_names) and len(layer.features.columns):
+        rough = np.full((len(model.landmark_names), 2), np.nan)
+        rough[[model.landmark_names.index(name) for name in names]] = points
+        return rough
+    if len(names) != len(model.landmark_names) or len(layer.features.columns):
+        raise ValueError(
+            f"{layer.name!r} must hold the model's landmarks by name, or all in order."
+        )
+    return points
+
+
+def _in_rounds(results: Iterator[_T], total: int, save: Callable[[list[_T]], None]) -> Steps:
+    """Gather results in the worker, and `save` them in the viewer's thread, a few at a time."""
+
+    def gather(done: int, progress: Progress) -> list[_T]:
+        progress(done, total)
+        some, deadline = [], time.monotonic() + _SECONDS_BETWEEN_SAVES
+        for result in results:
+            some.append(result)
+            if time.monotonic() > deadline:
+                break
+        return some
+
+    done = 0
+    while some := (yield partial(gather, done)):
+        save(some)
+        done += len(some)

@@ -1,0 +1,83 @@
+"""Objects on an Image layer that belongs to no project. They last as long as their layer."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Image
+
+from ..core.results import Fit
+from ..io.project_labels import ImageLabels
+from .convert import describe
+from .editor import Change, Editor
+from .overlay import Objects, Outlines, Overlay
+from .pictures import Picture, Plane, current_plane, show_plane
+
+if TYPE_CHECKING:
+    from ..core.model import Model
+    from .bench import Workbench
+
+
+class LayerEditor(Editor):
+    """Its keys are planes, and its layers show the objects of all of them."""
+
+    def __init__(
+        self, bench: "Workbench", image: Image, names: Sequence[str], outlines: Outlines, title: str
+    ) -> None:
+        self.image = image
+        self._planes: dict[Plane, ImageLabels] = {}
+        self._search: dict[str, Any] = {}
+        self._searched: set[Plane] = set()
+        super().__init__(bench, names, outlines, Overlay(image.ndim, title))
+        self.overlay.points.metadata = describe(names, outlines, image=image)
+        self.overlay.follow(image)
+        self.overlay.add_to(bench.viewer)
+        for event in (image.events.scale, image.events.translate, image.events.affine):
+            event.connect(self._follow)
+
+    @property
+    def key(self) -> Plane:
+        return current_plane(self.bench.viewer, self.image)
+
+    @property
+    def picture(self) -> Picture:
+        return Picture.of(self.image, self.key)
+
+    @property
+    def labels(self) -> ImageLabels:
+        return self.labels_of(self.key)
+
+    def labels_of(self, plane: Plane) -> ImageLabels:
+        return self._planes.get(plane, ImageLabels())
+
+    def show(self, key: Plane) -> None:
+        show_plane(self.bench.viewer, self.image, key)
+
+    def to_search(self, picture: Picture, model: "Model", options: dict[str, Any]) -> list[Picture]:
+        """Return those of a stack that nobody has worked on and this search has not seen."""
+        search = {"data": id(picture.data), "model": model.fingerprint, **options}
+        before, self._search = self._search, search
+        if before.keys() != search.keys() or not all(
+            np.array_equal(before[k], search[k]) for k in search
+        ):
+            self._searched.clear()
+        waiting = (p for p in picture.stack() if p.plane not in self._searched)
+        return [p for p in waiting if not self.labels_of(p.plane).edited]
+
+    def store_fits(self, found: Mapping[Plane, Sequence[Fit]], model: "Model") -> None:
+        """Keep each plane's fits, unless a person has worked on it. `draw` shows them."""
+        self._searched.update(found)
+        for plane, fits in found.items():
+            if not (old := self.labels_of(plane)).edited:
+                self._planes[plane] = old.with_fits(fits, model.fingerprint)
+
+    def _save(self, key: Plane, change: Change) -> ImageLabels:
+        before = self.labels_of(key)
+        self._planes[key] = change(before)
+        return before
+
+    def _objects(self) -> Objects:
+        return {plane: labels.instances for plane, labels in self._planes.items()}
+
+    def _follow(self) -> None:
+        self.overlay.follow(self.image)

@@ -1,0 +1,58 @@
+"""How layers and pictures look. The colours can be told apart with any colour vision."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.types import Array
+
+SETTLED, PREDICTED, DOUBTFUL = "#00c8ff", "#ffc400", "#ff2d78"
+FOUND = "#3ddc84"
+MOST_CAPTIONS = 40
+"""With more landmarks than this, their names would hide the image."""
+MOST_CAPTIONED_ROWS = 5000
+"""napari lays out text for every point of a layer, even where it is empty."""
+
+
+def points_style(image_size: float) -> dict[str, Any]:
+    """Return marker settings for an image whose longer side has `image_size` pixels."""
+    return {
+        "size": image_size / 90,
+        "canvas_size_limits": (7, 11),
+        "border_color": "black",
+        "border_width": 0.08,
+        "face_color": SETTLED,
+    }
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Return captions that hide little of the image: numbers from 1, unless all names are short."""
+    if all(len(name) <= 4 for name in names):
+        return list(names)
+    return [str(number + 1) for number in range(len(names))]
+
+
+def caption_style(
+    strings: Any, image_size: float, ndim: int, *, light: bool = False
+) -> dict[str, Any]:
+    """Return settings for the text beside points, on a dark or a `light` image."""
+    return {
+        "string": {"array": np.asarray(strings, dtype=str), "default": ""},
+        "visible": any(strings),
+        "size": 8,
+        "color": "#0020e0" if light else "#9fe8ff",
+        "anchor": "lower_left",
+        "translation": [0.0] * (ndim - 2) + [image_size / 200] * 2,
+    }
+
+
+def outline_style(image_size: float, colour: str = PREDICTED) -> dict[str, Any]:
+    """Return settings for paths that leave the image under them visible."""
+    return {"edge_width": image_size / 400, "edge_color": colour, "opacity": 0.7}
+
+
+def point_colours(features: Mapping[str, Array]) -> Array:
+    """Return a colour for each row of a landmarks layer."""
+    unsettled = np.where(features["doubtful"], DOUBTFUL, PREDICTED)
+    return np.where(features["origin"] == "predicted", unsettled, SETTLED)

@@ -1,0 +1,1 @@
+"""The five dock widgets. Only this package imports Qt."""

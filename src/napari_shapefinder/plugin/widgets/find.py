@@ -1,0 +1,153 @@
+"""The Find widget."""
+
+from functools import partial
+from typing import Any
+
+from napari import Viewer
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QSpinBox
+from superqt import QLabeledSlider
+from superqt.utils import signals_blocked
+
+from ...core.results import Fit
+from ...io.project import check_model
+from .. import exporting, finding
+from ..tasks import Action
+from .panel import Panel, button, check_box, fill, guarded, row, text_label
+from .search_options import SearchOptions
+from .sketch import Sketch
+
+
+class FindPanel(Panel):
+    """Find objects with no hint, or from a hypothesis or rough points."""
+
+    title = "Find"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.most = QSpinBox()
+        self.most.setRange(0, 9999)
+        self.most.setSpecialValueText("as trained")
+        self.options = SearchOptions(self, **{"Most objects": self.most})
+        self.outcome, self.guide = text_label(), Sketch()
+        self._about: Any = None
+        self.guide.picked.connect(guarded(self._choose_rough, arguments=True))
+        self.refit = check_box("Fit the rest when I drag a point", self.bench.refit_on_drag)
+        self.refit.toggled.connect(self._set_refit)
+        self.steps = QLabeledSlider(Qt.Orientation.Horizontal)
+        self.steps.setToolTip("The iterations of the last search from a hypothesis or from points")
+        self.steps.valueChanged.connect(guarded(self._show_step, arguments=True))
+        self._stepped: Any = ()
+        fill(
+            self.body,
+            QLabel("<b>Search with no hint</b>"),
+            row(
+                button("This image", partial(self._search, finding.find)),
+                button("Every frame", partial(self._search, finding.find_in_stack)),
+                button(
+                    "Whole folder",
+                    partial(self._search, finding.find_all),
+                    "Goes on where it stopped",
+                ),
+            ),
+            self.options.widget,
+            self.outcome,
+            QLabel("<b>Or help it along</b>"),
+            row(
+                button("Mark rough points", lambda: finding.mark_rough(self.viewer)),
+                button("Fit from them", lambda: self.run(finding.refine.steps(self.viewer))),
+            ),
+            row(
+                button(
+                    "Fit the hypothesis", lambda: fit_hypothesis(self), "The one chosen in Detect"
+                ),
+                button(
+                    "Fit around my points", self._refit, "Your points stay; the others fit again"
+                ),
+            ),
+            self.refit,
+            row(QLabel("Search step"), self.steps),
+            row(
+                button(
+                    "Reconstruction",
+                    lambda: self.run(finding.reconstruct.steps(self.viewer)),
+                    "The object as the fitter aam draws it",
+                ),
+                button(
+                    "Outlines to Labels", lambda: self.run(exporting.to_labels.steps(self.viewer))
+                ),
+            ),
+            self.guide,
+        )
+
+    def refresh(self) -> str:
+        bench = self.bench
+        self.refit.setChecked(bench.refit_on_drag)
+        if self._stepped is not bench.last_fit:
+            self._stepped, history = bench.last_fit, bench.last_fit and bench.last_fit[2].history
+            with signals_blocked(self.steps):
+                self.steps.setRange(0, 0 if history is None else len(history) - 1)
+                self.steps.setValue(self.steps.maximum())
+            self.steps.setEnabled(history is not None)
+        if self._about != (bench.model, bench.editor and bench.editor.key):
+            self.outcome.clear()
+        model, rough = bench.model_or(), bench.rough
+        wanted = rough.names[rough.landmark] if rough and rough.landmark is not None else None
+        ringed = [index for index, name in enumerate(model.landmark_names) if name == wanted]
+        self.guide.draw(model.shape.mean, model.outlines, names=model.landmark_names, ringed=ringed)
+        if rough:
+            click = f"Click near “{wanted}”, or pick another landmark below. " if wanted else ""
+            return f"{click}With two or more, press Fit from them."
+        if bench.editor and bench.editor.names and bench.image_layer() is bench.editor.image:
+            check_model(model, bench.editor.names)
+        return f"Ready to search “{bench.picture_name()}”. Points that you drag stay pinned."
+
+    def _search(self, action: Action) -> None:
+        options = self.options.values() | (
+            {"max_objects": self.most.value()} if self.most.value() else {}
+        )
+        if action is finding.find_all and "region" in options:
+            raise ValueError(
+                "A region belongs to one image or stack. Clear it under Options first."
+            )
+        self.run(action.steps(self.viewer, **options), self._tell)
+
+    def _tell(self, found: list[Fit] | int) -> None:
+        self._about = self.bench.model, self.bench.editor and self.bench.editor.key
+        if isinstance(found, int):
+            review = " Go on to Review." * bool(self.bench.editor)
+            self.outcome.setText(
+                (f"Searched {found} images." if found else "No image is left to search.") + review
+            )
+        elif found:
+            scores = ", ".join(f"{fit.score:.2f}" for fit in found[:8]) + ", …" * (len(found) > 8)
+            doubt = " Please check it." * any(fit.needs_review for fit in found)
+            self.outcome.setText(f"Found {len(found)}, scoring {scores}.{doubt}")
+        else:
+            self.outcome.setText("Nothing found. Widen the options, or mark rough points.")
+
+    def _refit(self) -> None:
+        self.bench.model_or()
+        self.run(self.bench.editor_of(self.bench.image_layer()).refit.steps())
+
+    def _show_step(self, step: int) -> None:
+        finding.show_step(self.viewer, None if step == self.steps.maximum() else step)
+
+    def _choose_rough(self, landmark: int) -> None:
+        if self.bench.rough:
+            self.bench.rough.choose(landmark=self.bench.model_or().landmark_names[landmark])
+
+    def _set_refit(self, refit: bool) -> None:
+        self.bench.refit_on_drag = refit
+
+
+def fit_hypothesis(panel: Panel) -> None:
+    """Start a local search from the chosen hypothesis, or else the best."""
+    if not (detection := panel.bench.detection) or not detection.hypotheses:
+        raise ValueError("Press Detect features in Detect first, and choose a hypothesis.")
+    start = detection.hypotheses[detection.chosen or 0]
+    panel.run(
+        finding.refine.steps(
+            panel.viewer, detection.model, start=start, layer=detection.picture.layer
+        )
+    )

@@ -1,0 +1,302 @@
+"""The Label widget."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Layer, Points, Shapes
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QMenu
+
+from ...core.types import Array
+from ...io.formats.records import UnstatedConvention
+from ...io.labels import LABEL_SUFFIXES, PROJECT_SUFFIX
+from ...io.project import ImageRecord
+from .. import opening, style
+from ..project_editor import ProjectEditor
+from ..tasks import Steps
+from . import dialogs
+from .landmarks import LandmarksDialog
+from .panel import Panel, button, check_box, fill, folded, guarded, row, text_label
+from .sketch import Sketch, crop_around
+from .table import Table
+
+_LABEL_FILES = f"Projects and labels (*{' *'.join([PROJECT_SUFFIX, *LABEL_SUFFIXES])})"
+
+
+class LabelPanel(Panel):
+    """Open images, and place their landmarks."""
+
+    title = "Label"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        more = button("More", lambda: None)
+        more.setMenu(menu := QMenu(more))
+        menu.addAction("Open a project or label file…", guarded(self._open_file))
+        menu.addAction("Add a folder of images to this project…", guarded(self._add_folder))
+        menu.addAction("Try it on synthetic wings…", guarded(self._open_sample))
+        self.images = Table(
+            {"Image": 0, "Status": 105},
+            lambda r: (r.name, r.status),
+            lambda r: self._browse("show", r.number),
+        )
+        self.landmarks = Table(
+            {"Landmark": 0, "": 24},
+            self._landmark_cells,
+            lambda i: self._edit("choose", landmark=i),
+            headed=False,
+        )
+        self.landmarks.setFixedWidth(145)
+        self.guide = Sketch("Your first object will show here, as a guide to the order.")
+        self.guide.picked.connect(
+            guarded(lambda i: self._edit("choose", landmark=i), arguments=True)
+        )
+        self._example: ImageRecord | None = None
+        self._guide: tuple[Any, ...] = (None,)
+        self._origins: list[str] = []
+        self._names: list[str] = []
+        self.objects = QComboBox()
+        self.objects.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.objects.activated.connect(
+            guarded(lambda i: self._edit("choose", instance=i), arguments=True)
+        )
+        self.assist = check_box(
+            "Assist", True, "From the third object on, propose each new image's points"
+        )
+        self.assist.toggled.connect(self._set_assist)
+        self._set_assist(True)
+        self.assist_note = text_label()
+        self.length, self.spacing, self.subject = QDoubleSpinBox(), text_label(), QLineEdit()
+        self.length.setDecimals(3)
+        self.length.setRange(0.001, 1e6)
+        self.length.setValue(10)
+        self.length.setToolTip("In your own unit, such as mm")
+        self.every_image = check_box("for every image")
+        self.subject.setToolTip(
+            "Images of one individual are held out together when errors are measured"
+        )
+        self.subject.textEdited.connect(
+            guarded(lambda: self.editor.set_subject(self.subject.text()))
+        )
+
+        def command(text: str, name: str, tip: str) -> Any:
+            return button(text, partial(self._edit, name), tip)
+
+        fill(
+            self.body,
+            row(
+                button("Open folder…", self._open_folder),
+                button("Landmarks…", self.edit_landmarks),
+                more,
+            ),
+        )
+        self.body.addWidget(self.images, 1)
+        steps = row(
+            button("← Previous", partial(self._browse, "step", -1), "Left arrow key"),
+            button(
+                "Accept (Enter)",
+                partial(self._browse, "accept"),
+                "Accept the proposed points, and go on",
+            ),
+            button("Next →", partial(self._browse, "step", 1), "Right arrow key"),
+        )
+        self.body.addWidget(steps)
+        self.body.addWidget(row(self.guide, self.landmarks), 1)
+        fill(
+            self.body,
+            row(
+                command("Missing (M)", "mark_missing", "The next landmark cannot be seen"),
+                button("Trace curve", self.trace, "Draw the outline that holds the next landmark"),
+                command("Undo", "undo", "Ctrl+Z"),
+                command("Redo", "redo", "Ctrl+Shift+Z"),
+            ),
+            row(
+                self.objects,
+                command("New object (N)", "new_object", ""),
+                command("Delete object", "delete_object", ""),
+            ),
+            row(self.assist, self.assist_note, widest=1),
+            folded(
+                "Scale and subject",
+                {
+                    "Ruler length": row(self.length, button("Click its ends", self.measure_ruler)),
+                    "Pixel size": row(self.spacing, self.every_image),
+                    "Subject": self.subject,
+                },
+            ),
+        )
+
+    @property
+    def editor(self) -> ProjectEditor:
+        return self.bench.project_editor()
+
+    def open(self, path: str | Path) -> None:
+        """Open a folder, label file or project; then look for new and for damaged images."""
+
+        def steps() -> Steps:
+            options: dict[str, Any] = {}
+            while True:
+                try:
+                    yield from opening.open_project.steps(self.viewer, path, **options)
+                    break
+                except UnstatedConvention as doubt:
+                    options[doubt.option] = dialogs.ask_convention(doubt)
+            if Path(path).is_dir():
+                yield from opening.add_images.steps(self.viewer)
+            yield from opening.check_images.steps(self.viewer)
+
+        self.cancel()
+        self.run(steps())
+
+    def edit_landmarks(self) -> None:
+        LandmarksDialog(self, self.editor).open()
+
+    def trace(self) -> None:
+        editor = self.editor
+        outline = editor.outline_to_trace()
+        look = style.outline_style(max(editor.picture.shape), style.FOUND)
+        layer = self._tool("curve", Shapes, "add_polyline", **look)
+        self._when_drawn(layer, 1, lambda data: editor.trace(data[0], outline=outline))
+
+    def measure_ruler(self) -> None:
+        def set_scale(ends: Array) -> None:
+            editor.set_scale(
+                ends[:2], self.length.value(), every_image=self.every_image.isChecked()
+            )
+
+        editor = self.editor
+        look = style.points_style(max(editor.picture.shape)) | {"face_color": style.FOUND}
+        self._when_drawn(self._tool("ruler", Points, "add", **look), 2, set_scale)
+
+    def raised(self) -> None:
+        if self.bench.editor:
+            self.editor.reviewing = False
+
+    def refresh(self) -> str:
+        self.assist.setChecked(self.bench.assistant.enabled)
+        self.assist_note.setText(
+            self.bench.assistant.message or "Proposals start after three objects."
+        )
+        if not (editor := self.bench.editor):
+            return "Open a folder of images to begin. Every edit is saved there at once."
+        record, count, item = editor.record, len(editor.labels.instances), editor.current
+        self._origins = np.where(item.settled & ~item.present, "missing", item.origins).tolist()
+        self.images.show_items(editor.records, editor.key)
+        self.landmarks.show_items(range(len(editor.names)), editor.landmark)
+        self.objects.clear()
+        self.objects.addItems([f"Object {i + 1}" for i in range(max(count, editor.instance + 1))])
+        self.objects.setCurrentIndex(editor.instance)
+        sizes = dict.fromkeys(f"{size:.5g}" for size in record.spacing or ())
+        self.spacing.setText(" × ".join(sizes) or "not known")
+        if self.subject.text() != (record.subject or ""):
+            self.subject.setText(record.subject or "")
+        self._draw_guide(editor)
+        return self._advice(editor)
+
+    def _advice(self, editor: ProjectEditor) -> str:
+        layers, tool = self.viewer.layers, self.viewer.layers.selection.active
+        if editor.record.problem:
+            return f"{editor.record.name}: {editor.record.problem}"
+        if tool is not None and tool is self.bench.helpers.get("curve"):
+            return "Click along the curve, and double-click at its end."
+        if tool is not None and tool is self.bench.helpers.get("ruler"):
+            return f"Click two marks on the ruler that are {self.length.value():g} apart."
+        if not editor.names:
+            return "Press Landmarks… and name the points that you will place."
+        if editor.image not in layers or tool is not editor.overlay.points or tool.mode != "add":
+            return "To go on labelling, click an image or a landmark in the lists below."
+        if editor.landmark is not None:
+            name, number = editor.names[editor.landmark], editor.landmark + 1
+            return f"Click “{name}” ({number} of {len(editor.names)}), or press M if it is missing."
+        if editor.record.status == "predicted":
+            return (
+                "Drag any proposed point that is off. Then press Enter to accept, or X to reject."
+            )
+        finished = sum(record.finished for record in editor.records)
+        return f"That makes {finished}. Press → for the next image, or N for another object here."
+
+    def _landmark_cells(self, index: int) -> tuple[str, str]:
+        marks = {"": "", "missing": "✕", "predicted": "?"}
+        return self._names[index], marks.get(self._origins[index], "✓")
+
+    def _draw_guide(self, editor: ProjectEditor) -> None:
+        short = style.short_names(editor.names)
+        self._names = [n if n == s else f"{s}  {n}" for s, n in zip(short, editor.names)]
+        done = (r for r in editor.records if r.objects and r.edited and not r.problem)
+        example = next((r for r in done if r.finished or r.number != editor.key), None)
+        if example is not self._example:  # An edit makes a new record.
+            self._example = example
+            self.bench.spawn(self._load_example(editor, example))
+        points, backdrop, model = np.empty((0, 2)), {}, self.bench.model
+        if example and self._guide[0] == editor.names:
+            _, points, backdrop = self._guide
+        elif model and model.landmark_names == editor.names:
+            points = model.shape.mean
+        ringed = [editor.landmark] if len(points) and editor.landmark is not None else []
+        outlines = editor.outlines if len(points) else ()
+        self.guide.draw(points, outlines, names=editor.names, ringed=ringed, **backdrop)
+
+    def _load_example(self, editor: ProjectEditor, example: ImageRecord | None) -> Steps:
+        def load(_: object) -> tuple[Any, ...]:
+            names, objects = project.landmark_names, project.labels(number).instances
+            points = max(objects, key=lambda item: item.present.sum()).points
+            picture, box = crop_around(project.read_image(number), points)
+            return names, points, {"picture": picture, "box": box}
+
+        if example:
+            project, number = editor.project, example.number
+            with suppress(OSError, ValueError):  # The check of the images reports those.
+                guide = yield load
+                if self._example is example:
+                    self._guide = guide
+                    self.bench.changed()
+
+    def _edit(self, command: str, *arguments: Any, **options: Any) -> None:
+        self.editor.activate()
+        getattr(self.editor, command)(*arguments, **options)
+
+    def _browse(self, command: str, *arguments: Any) -> None:
+        self.editor.reviewing = False
+        self._edit(command, *arguments)
+
+    def _tool(self, name: str, kind: type[Layer], mode: str, **look: Any) -> Any:
+        layer = self.bench.add_helper(name, kind, None, self.editor.image, **look)
+        self.viewer.layers.selection.active, layer.mode = layer, mode
+        return layer
+
+    def _when_drawn(self, layer: Any, count: int, use: Callable[[Any], None]) -> None:
+        def finish() -> None:
+            if layer in self.viewer.layers and len(data := layer.data) >= count:
+                self.viewer.layers.remove(layer)
+                self.editor.overlay.add_to(self.viewer)
+                use(data)
+
+        # napari is still using the layer when it announces the new data.
+        layer.events.data.connect(
+            lambda e: e.action == "added" and QTimer.singleShot(0, guarded(finish))
+        )
+
+    def _set_assist(self, enabled: bool) -> None:
+        self.bench.assistant.enabled = enabled
+
+    def _open_folder(self) -> None:
+        if folder := dialogs.folder_to_open(self, "Open a folder of images"):
+            self.open(folder)
+
+    def _open_file(self) -> None:
+        if path := dialogs.file_to_open(self, _LABEL_FILES):
+            self.open(path)
+
+    def _add_folder(self) -> None:
+        if self.editor and (folder := dialogs.folder_to_open(self, "Add a folder of images")):
+            self.run(opening.add_images.steps(self.viewer, folder))
+
+    def _open_sample(self) -> None:
+        if parent := dialogs.folder_to_open(self, "Where shall the folder “synthetic wings” go?"):
+            folder = Path(parent, "synthetic wings")
+            self.open(folder if folder.exists() else opening.write_sample(folder))

@@ -1,0 +1,159 @@
+"""The tabs in which Train shows a model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, colors
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from napari.utils.theme import get_theme
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QSlider, QVBoxLayout, QWidget
+
+from ...core.model import Model
+from .. import style
+from .panel import button, check_box, fill, row, text_label
+from .sketch import Sketch, to_qimage
+from .table import Table
+
+_MODES, _TICKS = 5, 10
+
+
+class ModesView(QWidget):
+    """The first shape or appearance modes, on sliders of ±3 standard deviations."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self._model, self.sketch = model, Sketch()
+        self.appearance = check_box("Appearance modes, as a picture")
+        self.appearance.toggled.connect(self._draw)
+        self.sliders = [QSlider(Qt.Orientation.Horizontal) for _ in model.shape.variances[:_MODES]]
+        self._labels = [QLabel() for _ in self.sliders]
+        for slider, label in zip(self.sliders, self._labels):
+            label.setFixedWidth(100)
+            slider.setRange(-3 * _TICKS, 3 * _TICKS)
+            slider.setToolTip("From −3 to +3 standard deviations")
+            slider.valueChanged.connect(self._draw)
+        rows = map(row, self._labels, self.sliders)
+        fill(
+            QVBoxLayout(self), self.sketch, *rows, row(self.appearance, button("Mean", self._reset))
+        )
+        self.appearance.setVisible(model.options["fitter"] == "aam")
+        self._draw()
+
+    def _reset(self) -> None:
+        for slider in self.sliders:
+            slider.setValue(0)
+
+    def _draw(self) -> None:
+        model, looks = self._model, self.appearance.isChecked()
+        count = len(model.limits["appearance"]) if looks else len(self.sliders)
+        deviations = np.array([slider.value() / _TICKS for slider in self.sliders[:count]])
+        shares = model.shape.variances / model.shape.variances.sum()
+        for index, label in enumerate(self._labels):
+            label.setText(f"Mode {index + 1}" + ("" if looks else f": {shares[index]:.0%}"))
+            self.sliders[index].setEnabled(index < count)
+        if looks:
+            picture = model.appearance(deviations)
+            box = np.array([(0, 0), picture.shape])
+            self.sketch.draw(np.empty((0, 2)), picture=to_qimage(picture), box=box)
+        else:
+            box = np.percentile(model.shape.mean, [0, 100], axis=0) + np.array([[-0.08], [0.08]])
+            points = model.shape.instance(deviations)
+            self.sketch.draw(points, model.outlines, names=model.landmark_names, box=box)
+
+
+class FeaturesView(QWidget):
+    """Every landmark's detector, ranked. A click adds it to the chosen ones, or takes it out."""
+
+    def __init__(self, model: Model, train_with: Callable[[list[str]], object]) -> None:
+        super().__init__()
+        self._model, self.chosen = model, [int(index) for index in model.key_landmarks]
+        names, ranking = model.landmark_names, model.ranking
+        self.sketch = Sketch()
+        self.sketch.picked.connect(self.toggle)
+        self.table = Table(
+            {"Use": 40, "Landmark": 0, "Found": 60, "False": 55},
+            lambda i: (
+                "✓" * (i in self.chosen),
+                names[i],
+                f"{ranking.success[i]:.0%}",
+                f"{ranking.false_positives[i]:.1f}",
+            ),
+            self.toggle,
+        )
+        note = text_label("Ringed features start the search; brighter is better. Click to change.")
+        again = button("Train with these", lambda: train_with([names[i] for i in self.chosen]))
+        fill(QVBoxLayout(self), note, self.sketch, self.table, again)
+        self._draw()
+
+    def toggle(self, landmark: int) -> None:
+        self.chosen = sorted(set(self.chosen) ^ {landmark})
+        self._draw()
+
+    def _draw(self) -> None:
+        model = self._model
+        merit = 1 - np.argsort(model.ranking.order) / len(model.landmark_names)
+        shades = list(map(colors.to_hex, colormaps["viridis"](0.25 + 0.75 * merit)))
+        self.sketch.draw(
+            model.shape.mean,
+            model.outlines,
+            names=model.landmark_names,
+            ringed=self.chosen,
+            colours=shades,
+        )
+        self.table.show_items(model.ranking.order.tolist())
+
+
+def errors_plot(model: Model, theme: str) -> QWidget:
+    """Return bars of each landmark's cross-validated error."""
+    canvas, (axes,) = _plot(1, theme)
+    errors, names = model.landmark_errors, model.landmark_names
+    if len(names) <= 30:
+        axes.barh(range(len(names)), errors, color=style.SETTLED)
+        axes.set_yticks(range(len(names)), [name[:18] for name in names], parse_math=False)
+    else:
+        axes.stairs(
+            errors,
+            np.arange(len(names) + 1) - 0.5,
+            orientation="horizontal",
+            fill=True,
+            color=style.SETTLED,
+        )
+        axes.set_ylabel("landmark, counted from 0")
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.set_xlabel("held-out error, % of the object's size")
+    return canvas
+
+
+def limits_plot(model: Model, theme: str) -> QWidget:
+    """Return bars of how far the fit may follow each mode; a gap is a mode that was dropped."""
+    canvas, plots = _plot(len(model.limits), theme)
+    for axes, (name, limits) in zip(plots, model.limits.items()):
+        finite = np.isfinite(limits)
+        axes.bar(np.flatnonzero(finite) + 1, limits[finite], color=style.SETTLED)
+        axes.plot(
+            np.flatnonzero(~finite) + 1, np.full((~finite).sum(), 3), "^", color=style.PREDICTED
+        )
+        axes.set_xlabel(f"{name} mode" + " (▲ no limit)" * (not finite.all()))
+        axes.set_ylabel("limit, SD")
+        axes.locator_params(axis="x", integer=True)
+    return canvas
+
+
+def _plot(count: int, theme: str) -> tuple[QWidget, list[Any]]:
+    palette = get_theme(theme)
+    paper, ink = palette.background.as_hex(), palette.text.as_hex()
+    figure = Figure((3, 2), layout="constrained", facecolor=paper)
+    plots = list(figure.subplots(count, squeeze=False)[:, 0])
+    for axes in plots:
+        axes.set_facecolor(paper)
+        axes.tick_params(colors=ink, labelsize=8)
+        axes.spines[:].set_color(ink)
+        axes.spines[["top", "right"]].set_visible(False)
+        for label in (axes.xaxis.label, axes.yaxis.label):
+            label.set(color=ink, size=8)
+    canvas = FigureCanvasQTAgg(figure)
+    canvas.setMinimumHeight(220)
+    return canvas, plots

@@ -1,0 +1,160 @@
+"""The Review widget."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from napari import Viewer
+from napari.utils import notifications
+from qtpy.QtWidgets import QLabel, QLineEdit
+
+from ...io.project import ImageRecord, worst_first
+from .. import exporting, style, training
+from ..tasks import plain
+from . import dialogs
+from .panel import Panel, button, check_box, fill, folded, row, text_label
+from .table import Table
+
+_FORMATS = {
+    "Table, one row a point (*.csv)": "long",
+    "Table, one row an object (*.csv)": "wide",
+    "TPS (*.tps)": "tps",
+    "dlib XML (*.xml)": "dlib",
+    "COCO keypoints (*.json)": "coco",
+    "Folder of .pts files (*.pts)": "pts",
+}
+_LEGEND = {"yours": style.SETTLED, "predicted": style.PREDICTED, "doubtful": style.DOUBTFUL}
+
+
+class ReviewPanel(Panel):
+    """Go through the predictions, worst first; then retrain or export."""
+
+    title = "Review"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.waiting = Table(
+            {"Image": 0, "Result": 135},
+            lambda r: (r.name, _verdict(r)),
+            lambda r: self._decide("show", r.number),
+        )
+        self.counts = text_label()
+        self.predictions = check_box("Export unreviewed predictions too", True)
+        self.distances, self.angles = QLineEdit(), QLineEdit()
+        self.distances.setPlaceholderText("a, b; c, d")
+        self.angles.setPlaceholderText("a, corner, b; …")
+        self.one_hand = check_box("Reflect all to one hand")
+        fill(
+            self.body,
+            self.waiting,
+            self.counts,
+            QLabel(
+                " &nbsp; ".join(f'<font color="{c}">●</font> {name}' for name, c in _LEGEND.items())
+            ),
+            row(
+                button(
+                    "Accept (Enter)", partial(self._decide, "accept"), "Every point on this image"
+                ),
+                button(
+                    "Correct (C)", partial(self._decide, "correct"), "Go to the least certain point"
+                ),
+                button(
+                    "Reject (X)",
+                    partial(self._decide, "reject"),
+                    "The object whose points are named",
+                ),
+            ),
+            row(
+                button("Go to the worst", partial(self._decide, "review")),
+                button("Undo", partial(self._decide, "undo"), "Ctrl+Z"),
+                button("Retrain", self.retrain, "On all that was placed or accepted"),
+            ),
+            self.predictions,
+            row(
+                button("Export points…", self.export),
+                button("Export measurements…", self.export_measurements),
+            ),
+            folded(
+                "Measurements",
+                {"Distances": self.distances, "Angles": self.angles, "Shapes": self.one_hand},
+            ),
+        )
+
+    def retrain(self) -> None:
+        note = "Retrained. Whole folder, in Find, searches the unreviewed images again."
+        self.run(training.retrain.steps(self.viewer), lambda _: notifications.show_info(note))
+
+    def export(self) -> None:
+        self.bench.project_editor()
+        path, kind = dialogs.file_to_save(self, "points", list(_FORMATS))
+        if path:
+            self._write(exporting.export, path, format=_FORMATS[kind])
+
+    def export_measurements(self) -> None:
+        self.bench.project_editor()
+        if not (path := dialogs.file_to_save(self, "measurements", ["Table (*.csv)"])[0]):
+            return
+        sliders = Path(path).with_stem(f"{Path(path).stem}_sliders")
+        if not sliders.exists() or dialogs.confirm(self, f"{sliders.name} exists. Replace it too?"):
+            distances, angles = (_groups(field.text()) for field in (self.distances, self.angles))
+            options = {
+                "distances": distances,
+                "angles": angles,
+                "one_hand": self.one_hand.isChecked(),
+            }
+            self._write(exporting.export_measurements, path, **options)
+
+    def raised(self) -> None:
+        if (editor := self.bench.editor) and not editor.reviewing:
+            editor.reviewing = True
+
+    def refresh(self) -> str:
+        editor = self.bench.project_editor()
+        waiting, record = worst_first(editor.records), editor.record
+        self.waiting.show_items(waiting, waiting.index(record) if record in waiting else None)
+        counts = Counter(record.status for record in editor.records)
+        self.counts.setText(
+            ", ".join(f"{count} {status}" for status, count in counts.most_common())
+        )
+        if record.problem:
+            return f"{record.name}: {record.problem}"
+        if editor.landmark is not None and record.objects:
+            return f"Click where “{editor.names[editor.landmark]}” belongs; M if it is missing."
+        if record.status == "nothing found":
+            return "Nothing was found here. Press Enter if that is right, or click the landmarks."
+        if record.status == "predicted":
+            return f"{record.name}: drag any point that is off, then press Enter. → skips it."
+        if waiting:
+            return f"{len(waiting)} images await review. Press Go to the worst."
+        if counts["unlabelled"]:
+            return "Nothing awaits review. Press Whole folder in Find first."
+        return "Everything is reviewed. Export the points or the measurements."
+
+    def _decide(self, command: str, *arguments: Any) -> None:
+        editor = self.bench.project_editor()
+        self.raised()
+        editor.activate()
+        getattr(editor, command)(*arguments)
+
+    def _write(self, action: Any, path: str, **options: Any) -> None:
+        predictions = self.predictions.isChecked()
+        unreviewed = sum(r.status == "predicted" for r in self.bench.project_editor().records)
+        note = f"Wrote {Path(path).name}."
+        if unreviewed:
+            verb = "holds" if predictions else "leaves out"
+            note += f" It {verb} the unreviewed predictions of {unreviewed} images."
+        steps = action.steps(self.viewer, path, predictions=predictions, overwrite=True, **options)
+        self.run(steps, lambda _: notifications.show_info(plain(note)))
+
+
+def _verdict(record: ImageRecord) -> str:
+    if record.status != "predicted":
+        return record.status
+    return f"score {record.score:.2f}" + ", check" * record.needs_review
+
+
+def _groups(text: str) -> list[list[str]]:
+    return [
+        [name.strip() for name in group.split(",")] for group in text.split(";") if group.strip()
+    ]

@@ -1,0 +1,165 @@
+"""Time the widgets in a real window, on synthetic images: `python tests/benchmarks/workbench.py`.
+
+On a Linux without a screen, put `xvfb-run -a -s "-screen 0 1366x768x24"` in front.
+"""
+
+import gc
+import os
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import napari
+import numpy as np
+import psutil
+from PIL import Image
+from qtpy.QtWidgets import QApplication
+
+import napari_shapefinder as sf
+from napari_shapefinder import plugin
+from napari_shapefinder.io.images import ImageFiles
+from napari_shapefinder.io.project import create_project
+from napari_shapefinder.io.project_labels import ImageLabels, Instance
+from napari_shapefinder.plugin.widgets.jobs import Job
+from napari_shapefinder.plugin.widgets.panel import TITLES, open_panel
+
+
+def settle():
+    """Let Qt refresh the widgets and paint the canvas."""
+    for _ in range(3):
+        QApplication.processEvents()
+
+
+def rest(seconds):
+    until = time.perf_counter() + seconds
+    while Job.running or time.perf_counter() < until:
+        settle()
+        time.sleep(0.01)
+
+
+def timed(call, repeats=7, pause=0.1):
+    """Return the median milliseconds until `call` has shown its result."""
+    times = []
+    for _ in range(repeats):
+        rest(pause)
+        start = time.perf_counter()
+        call()
+        settle()
+        times.append(time.perf_counter() - start)
+    return 1000 * np.median(times)
+
+
+def copies(folder, image, count, suffix):
+    folder.mkdir()
+    image.save(first := folder / f"0{suffix}")
+    for number in range(1, count):
+        os.link(first, folder / f"{number}{suffix}")
+    return sf.list_images(folder)
+
+
+def time_clicks(editor):
+    """Return the median milliseconds from a click to its being on disk, and to its being drawn."""
+    saved, edit, layer = [], editor.project.edit, editor.overlay.points
+
+    def noting(*arguments):
+        result = edit(*arguments)
+        saved[-1] += time.perf_counter()
+        return result
+
+    def click():
+        saved.append(-time.perf_counter())
+        layer.add(np.full(2, 10.0 + len(saved)))
+
+    editor.project.edit, drawn = noting, []
+    for _ in range(15):
+        editor.choose(landmark=0)
+        drawn.append(timed(click, 1))
+    return 1000 * np.median(saved), np.median(drawn)
+
+
+def many_images(viewer, root, sample):
+    files = copies(root / "many", Image.fromarray(sample.images[0]), 10_000, ".png")
+    dataset = sf.Dataset.from_arrays(
+        ImageFiles(files),
+        [sample.shapes[0]] * len(files),
+        landmark_names=sample.landmark_names,
+        outlines=sample.outlines,
+    )
+    project = create_project(root / "many" / "many.shapeproject", dataset)
+    opening = partial(plugin.open_project, viewer, project.path)
+    first, again = timed(opening, 1), timed(opening, 3)
+    print(f"Open a project of 10,000 labelled images: {first:.0f} ms; over another {again:.0f} ms")
+    saved, drawn = time_clicks(plugin.workbench(viewer).editor)
+    print(f"A click in it: saved in {saved:.1f} ms, drawn in {drawn:.0f} ms")
+
+
+def many_points(viewer, root, sample):
+    random = np.random.default_rng(0)
+    for landmarks, objects in ((3, 1), (500, 1), (15, 50), (500, 50)):
+        folder = root / f"points {landmarks} {objects}"
+        copies(folder, Image.fromarray(sample.images[0]), 2, ".png")
+        editor = plugin.open_project(viewer, folder)
+        editor.set_landmarks(map(str, range(landmarks)), outlines=[[*range(landmarks), 0]])
+        turn = np.linspace(0, 2 * np.pi, landmarks, endpoint=False)
+        shapes = 20 * np.c_[np.sin(turn), np.cos(turn)] + random.uniform(20, 300, (objects, 1, 2))
+        labels = ImageLabels(tuple(map(Instance.from_points, shapes)), edited=True)
+        editor.edit(lambda _, labels=labels: labels)
+        saved, drawn = time_clicks(editor)
+        there_and_back = timed(lambda editor=editor: (editor.show(1), editor.show(0)), 3)
+        print(
+            f"{objects} objects of {landmarks} landmarks: a click saved in {saved:.1f} ms, "
+            f"drawn in {drawn:.0f} ms; to an empty image and back {there_and_back:.0f} ms"
+        )
+
+
+def large_images(viewer, root, sample):
+    for size in ((64, 64), (4000, 3000), (8660, 5774)):
+        photograph = Image.fromarray(sample.images[0]).resize(size).convert("RGB")
+        files = copies(root / f"large {size[0]}", photograph, 60, ".jpg")
+        viewer.layers.clear()
+        rest(0.1)
+        layer = viewer.add_image(np.asarray(photograph), rgb=True)
+        alone = timed(partial(swap, layer, files[0]))
+        viewer.layers.clear()
+        rest(0.1)
+        editor = plugin.open_project(viewer, files[0].parent)
+        editor.set_landmarks(sample.landmark_names)
+        paced, hurried = timed(editor.step, pause=1), timed(editor.step, pause=0)
+        print(
+            f"Next image of {size[0]} × {size[1]}: {paced:.0f} ms after a second's look, "
+            f"{hurried:.0f} ms with the key held; napari alone {alone:.0f} ms"
+        )
+        if size == (4000, 3000):
+            before = memory()
+            timed(editor.step, 40, 0)
+            print(f"Memory after 15 of those images: {before:.0f} MB; after 55: {memory():.0f} MB")
+
+
+def swap(layer, file):
+    """napari's fastest way: its own reader, and new data in the same layer."""
+    from napari_builtins.io import imread
+
+    layer.data = imread(str(file))
+
+
+def memory():
+    rest(1)
+    gc.collect()
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def main():
+    viewer, sample = napari.Viewer(), sf.make_sample(1)
+    viewer.window.resize(1366, 738)
+    for title in reversed(TITLES):
+        open_panel(viewer, title)
+    plugin.workbench(viewer).assistant.enabled = False
+    with tempfile.TemporaryDirectory() as root:
+        for part in (many_images, many_points, large_images):
+            part(viewer, Path(root), sample)
+        viewer.close()
+
+
+if __name__ == "__main__":
+    main()

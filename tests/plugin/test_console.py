@@ -1,0 +1,218 @@
+"""The console's calls, on viewers without a window."""
+
+import re
+from concurrent.futures import CancelledError
+from pathlib import Path
+
+import dask.array
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import napari_shapefinder as sf
+from napari_shapefinder import plugin
+from napari_shapefinder.plugin import finding
+
+NEAR = 2
+
+
+def assert_seen_at(viewer, image, truth, rows=slice(None)):
+    """The landmarks lie, in the viewer's world, on the `truth` pixels of `image`."""
+    layer = viewer.layers["landmarks"]
+    seen = [image.world_to_data(layer.data_to_world(point)) for point in layer.data[rows]]
+    assert np.linalg.norm(np.array(seen) - truth, axis=1).mean() < NEAR
+
+
+@pytest.mark.parametrize(
+    ("convert", "settings"),
+    [
+        (lambda grey: grey / 255, {"scale": (0.2, 0.2), "translate": (-40, 7), "rotate": 30}),
+        (lambda grey: np.dstack([grey] * 3), {"rgb": True, "units": "mm"}),
+        (
+            lambda grey: [dask.array.from_array(grey[::n, ::n]) for n in (1, 4)],
+            {"multiscale": True},
+        ),
+    ],
+)
+def test_find_works_on_any_image_layer(viewer, model, unseen, convert, settings):
+    image = viewer.add_image(convert(unseen.images[0]), **settings)
+    assert len(plugin.find(viewer, model)) == 1
+    assert_seen_at(viewer, image, unseen.shapes[0][0])
+    assert viewer.layers["outlines"].nshapes == len(model.outlines)
+    assert viewer.layers["landmarks"].units == image.units
+
+
+def test_pixels_that_are_not_square_are_respected(viewer, model, unseen):
+    image = viewer.add_image(unseen.images[0].repeat(2, axis=1), scale=(2, 1))
+    plugin.find(viewer, model)
+    assert_seen_at(viewer, image, unseen.shapes[0][0] * (1, 2) + (0, 0.5))
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_the_slice_in_view_is_searched_along_any_axis(viewer, model, unseen, axis):
+    scale = np.insert([1, 1], axis, 5)
+    image = viewer.add_image(np.stack(unseen.images[:5], axis), scale=scale, rgb=False)
+    viewer.dims.order = (axis, *sorted({0, 1, 2} - {axis}))
+    viewer.dims.set_current_step(axis, 1)
+    plugin.find(viewer, model)
+    assert_seen_at(viewer, image, np.insert(unseen.shapes[1][0], axis, 1, axis=1))
+
+
+def test_a_stack_search_resumes_and_spares_corrections(viewer, model, unseen, monkeypatch):
+    def stop(done, total):
+        if done == 2:
+            raise CancelledError
+
+    monkeypatch.setattr(finding, "_SECONDS_BETWEEN_SAVES", -1)
+    image = viewer.add_image(np.stack(unseen.images[:4]))
+    with pytest.raises(CancelledError):
+        plugin.find_in_stack(viewer, model, progress=stop)
+    assert plugin.find_in_stack(viewer, model) == 2
+    layer = viewer.layers["landmarks"]
+    assert np.bincount(layer.data[:, 0].astype(int)).tolist() == [15, 15, 15, 30]
+    viewer.dims.set_current_step(0, 0)
+    plugin.workbench(viewer).editor_of(image).place((5, 5), landmark=0)
+    assert plugin.find_in_stack(viewer, model, angles=(-60, 60)) == 3
+    assert_array_equal(layer.data[0], (0, 5, 5))
+
+
+@pytest.mark.parametrize("kind", ["rectangle", "ellipse"])
+def test_a_drawn_region_limits_the_search(viewer, model, unseen, kind):
+    image = viewer.add_image(unseen.images[3], scale=(3, 3))
+    for truth in unseen.shapes[3]:
+        region = plugin.draw_region(viewer, layer=image)
+        (top, left), (bottom, right) = truth.min(axis=0) - 5, truth.max(axis=0) + 5
+        region.add([[top, left], [top, right], [bottom, right], [bottom, left]], shape_type=kind)
+        plugin.find(viewer, model, region=region)
+        assert_seen_at(viewer, image, truth)
+
+
+def test_a_dragged_point_stays_pinned_while_the_rest_fit_again(viewer, model, unseen):
+    viewer.add_image(unseen.images[0])
+    plugin.workbench(viewer).use_model(model)
+    plugin.find(viewer)
+    layer, before = viewer.layers["landmarks"], viewer.layers["landmarks"].data.copy()
+    moved = before.copy()
+    moved[4] += 5
+    layer.data = moved
+    assert not np.array_equal(layer.data[5], before[5])
+    for _ in range(2):
+        assert_allclose(layer.data[4], moved[4])
+        assert (
+            layer.features["origin"].tolist() == ["predicted"] * 4 + ["placed"] + ["predicted"] * 10
+        )
+        plugin.find(viewer)
+
+
+def test_candidates_are_filtered_and_a_hypothesis_is_highlighted(viewer, model, unseen):
+    viewer.add_image(unseen.images[0])
+    candidates = plugin.detect(viewer, model)
+    points, arrows = viewer.layers["candidates"], viewer.layers["orientations"]
+    assert {"feature", "angle", "scale", "score"} <= set(points.features)
+    turn = np.degrees(np.arctan2(-arrows.data[:, 1, 0], arrows.data[:, 1, 1]))
+    assert_allclose((turn - candidates.angles + 180) % 360, 180)
+    least = np.median(candidates.scores)
+    plugin.filter_candidates(viewer, least)
+    assert_array_equal(points.shown, candidates.scores >= least)
+    assert len(arrows.data) == points.shown.sum()
+    chosen = plugin.show_hypothesis(viewer, 0).candidates
+    assert set(np.flatnonzero(points.size == points.size.max())) == set(chosen)
+    truth = unseen.shapes[0][0, candidates.landmarks[chosen]]
+    assert np.median(np.linalg.norm(points.data[chosen] - truth, axis=1)) < 10
+
+
+def test_the_folder_search_resumes_lists_faults_and_exports_every_image(
+    viewer, make_project, model, monkeypatch, tmp_path
+):
+    def stop(done, total):
+        if any(record.searched_by for record in editor.records):
+            raise CancelledError
+
+    monkeypatch.setattr(finding, "_SECONDS_BETWEEN_SAVES", -1)
+    project = make_project(1)
+    torn, blank = (project.file(project.record(number)) for number in (4, 5))
+    torn.write_bytes(torn.read_bytes()[:2000])
+    Image.new("L", (400, 320), 200).save(blank)
+    editor = plugin.open_project(viewer, project)
+    with pytest.raises(CancelledError):
+        plugin.find_all(viewer, model, progress=stop)
+    assert plugin.find_all(viewer, model) == 6
+    assert [record.status for record in editor.records] == [
+        *("labelled", "predicted", "predicted", "predicted"),
+        *("problem", "nothing found", "predicted", "predicted"),
+    ]
+    table = plugin.export(viewer, tmp_path / "points.csv").read_text()
+    assert re.search(r"wing_004.*unreadable.*\n.*wing_005.*nothing found", table)
+    with pytest.raises(FileExistsError):
+        plugin.export(viewer, tmp_path / "points.csv")
+    plugin.export(viewer, tmp_path / "mine.tps", predictions=False)
+    assert sum(map(len, sf.read_dataset(tmp_path / "mine.tps").shapes)) == 1
+
+
+def test_a_result_goes_to_its_own_image_after_the_user_has_stepped_on(
+    viewer, make_project, model, unseen
+):
+    editor = plugin.open_project(viewer, make_project())
+    steps = plugin.find.steps(viewer, model)
+    work = next(steps)
+    editor.step()
+    with pytest.raises(StopIteration):
+        steps.send(work(None))
+    assert not editor.labels.instances
+    assert_allclose(
+        editor.project.labels(0).instances[0].points, unseen.shapes[0][0], atol=3 * NEAR
+    )
+
+
+def test_training_on_plain_layers_uses_the_points_where_they_are_seen(viewer, unseen):
+    for image, shapes in zip(unseen.images[:3], unseen.shapes):
+        viewer.add_image(image, scale=(2, 2), translate=(10, 0))
+        viewer.add_points(shapes[0] * 2 + (10, 0))
+    dataset, _ = plugin.dataset_from_layers(viewer.layers)
+    assert_allclose(dataset.shapes, unseen.shapes[:3])
+    plugin.train(viewer)
+    image = viewer.add_image(unseen.images[0])
+    plugin.find(viewer)
+    assert_seen_at(viewer, image, unseen.shapes[0][0])
+    assert viewer.layers["outlines"].nshapes == 1
+
+
+def test_points_that_cannot_be_told_apart_are_refused(viewer, unseen):
+    viewer.add_image(np.stack(unseen.images[:2]))
+    points = viewer.add_points([(0, 1.5, 1), (0, 5, 5), (0, 9, 1), (1, 5, 5), (1, 9, 1)])
+    with pytest.raises(ValueError, match=r"frame \[1\], there are 2 points, and elsewhere 3"):
+        plugin.train(viewer)
+    points.features = {"name": list("abcbb")}
+    with pytest.raises(ValueError, match="same name twice"):
+        plugin.train(viewer)
+
+
+def test_a_labels_layer_becomes_outlines_and_fits_become_labels(viewer, unseen):
+    masks = np.stack(
+        [
+            sf.masks_from_outlines(shapes, unseen.outlines, (320, 400)) > 0
+            for shapes in unseen.shapes
+        ]
+    ).astype(np.uint8)
+    painted = masks * (np.arange(8) != 1)[:, None, None]
+    viewer.add_image(np.stack(unseen.images))
+    viewer.add_labels(painted)
+    assert len(plugin.train(viewer, curve_points=24).landmark_names) == 24
+    viewer.dims.set_current_step(0, 1)
+    plugin.find(viewer)
+    filled = plugin.to_labels(viewer).data > 0
+    assert filled.sum() == filled[1].sum()
+    assert 2 * (filled[1] & (masks[1] > 0)).sum() / (filled[1].sum() + masks[1].sum()) > 0.93
+
+
+def test_the_examples_in_the_docs_run(viewer, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/scripting.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {"viewer": viewer})
+    assert len(sf.read_dataset("points.csv")) == 12
+    assert not [
+        name
+        for name in plugin.__all__
+        if name[0].islower() and name not in page and callable(getattr(plugin, name))
+    ]

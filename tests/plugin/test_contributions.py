@@ -1,0 +1,91 @@
+"""napari's own open, save and sample, and the demo's window."""
+
+import napari
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import napari_shapefinder as sf
+from napari_shapefinder import plugin
+from napari_shapefinder.plugin.contributions import get_reader
+from napari_shapefinder.plugin.demo import show_demo
+
+PLUGIN = "napari-shapefinder"
+pytestmark = pytest.mark.usefixtures("installed")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tps", ".xml", ".json", ".shapeproject"])
+def test_labels_open_as_layers_and_save_to_the_same_points(viewer, make_project, unseen, suffix):
+    project = make_project(4)
+    sf.write_dataset(project.dataset(), source := project.path.with_name("source.csv"))
+    image, _, points = viewer.open(source, plugin=PLUGIN)
+    assert_array_equal(image.data[2], unseen.images[2])
+    assert_allclose(points.data[:, 1:], np.concatenate(unseen.shapes[:4]).reshape(-1, 2), atol=1e-3)
+    points.remove([1])
+    points.save(str(copy := source.with_name(f"copy{suffix}")), plugin=PLUGIN)
+    expected = np.concatenate(unseen.shapes[:4])
+    expected[0, 1] = np.nan
+    saved = sf.read_dataset(copy)
+    assert saved.images.paths == project.dataset().images.paths
+    if suffix != ".xml":  # dlib sorts its parts by name.
+        assert_allclose(np.concatenate(saved.shapes), expected, atol=0.01)
+
+
+def test_images_of_different_sizes_and_types_open_as_one_stack(viewer, tmp_path):
+    Image.new("RGB", (30, 20), "red").save(tmp_path / "a.png")
+    Image.new("L", (10, 40), 7).save(tmp_path / "b.png")
+    (tmp_path / "labels.csv").write_text("image,landmark,x,y\na.png,p,3,4\nb.png,p,5,36\n")
+    image, _, points = viewer.open(tmp_path / "labels.csv", plugin=PLUGIN)
+    assert image.data.shape == (2, 40, 30, 3)
+    assert_array_equal(image.data[:, 15, 9], [(255, 0, 0), (7, 7, 7)])
+    assert_array_equal(points.data, [(0, 4, 3), (1, 36, 5)])
+
+
+def test_found_points_are_saved_in_pixels_with_their_origin(viewer, model, unseen, tmp_path):
+    viewer.add_image(unseen.images[0], name="wing.png", scale=(0.1, 0.1), translate=(5, 5))
+    (fit,) = plugin.find(viewer, model)
+    viewer.layers.save(str(tmp_path / "found.csv"), plugin=PLUGIN)
+    Image.fromarray(unseen.images[0]).save(tmp_path / "wing.png")
+    saved = sf.read_dataset(tmp_path / "found.csv")
+    assert_allclose(saved.shapes[0][0], fit.points, atol=0.01)
+    assert_allclose(saved.spacings[0], 0.1)
+    assert (tmp_path / "found.csv").read_text().count("predicted") == 15
+    assert model.fingerprint in (tmp_path / "found.csv").read_text()
+
+
+def test_saving_a_layer_never_replaces_a_project(viewer, make_project):
+    editor = plugin.open_project(viewer, make_project(8))
+    with pytest.raises(FileExistsError):
+        editor.overlay.points.save(str(editor.project.path), plugin=PLUGIN)
+    assert len(editor.project.dataset()) == 8
+
+
+def test_naparis_own_table_is_left_to_napari(tmp_path):
+    (tmp_path / "points.csv").write_text("index,axis-0,axis-1\n0,1,2\n")
+    assert get_reader(str(tmp_path / "points.csv")) is None
+    assert get_reader(str(tmp_path)) is None
+
+
+def test_a_project_file_opens_in_label(user, make_project):
+    user.viewer.open((project := make_project(1)).path, plugin=PLUGIN)
+    user.wait()
+    assert user.bench.editor.project.path == project.path
+    assert [layer.name for layer in user.viewer.layers] == ["image", "outlines", "landmarks"]
+
+
+def test_the_sample_is_ready_to_train_on(viewer):
+    viewer.open_sample(PLUGIN, "wings")
+    dataset, sample = plugin.dataset_from_layers(viewer.layers)[0], sf.make_sample()
+    assert_allclose(np.concatenate(dataset.shapes), np.concatenate(sample.shapes))
+    assert_array_equal(dataset.images[5], sample.images[5])
+    assert (dataset.landmark_names, dataset.outlines) == (sample.landmark_names, sample.outlines)
+
+
+def test_the_demo_shows_what_was_found(user, model, unseen, monkeypatch):
+    monkeypatch.setattr(napari, "Viewer", lambda **_: user.viewer)
+    monkeypatch.setattr(napari, "run", user.wait)
+    show_demo(model, unseen.images[:2])
+    truth = np.concatenate(unseen.shapes[:2]).reshape(-1, 2)
+    assert_allclose(user.viewer.layers["landmarks"].data[:, 1:], truth, atol=5)
+    assert [widget.title for widget in user.viewer.window.dock_widgets.values()] == ["Find"]

@@ -1,0 +1,221 @@
+"""The widgets together, in a real window."""
+
+import csv
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from qtpy.QtWidgets import QPushButton
+
+import napari_shapefinder as sf
+from napari_shapefinder import plugin
+from napari_shapefinder.io.project import worst_first
+from napari_shapefinder.plugin.widgets.landmarks import LandmarksDialog
+from napari_shapefinder.plugin.widgets.panel import TITLES
+
+NEAR = 3  # Pixels, on a wing 185 long.
+
+
+def error(points, truths):
+    return min(np.linalg.norm(points - truth, axis=1).mean() for truth in truths)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_from_a_folder_of_images_to_a_table_and_back(new_user, folder, unseen, tmp_path):
+    user = new_user()
+    user.go_to("Label")
+    user.press("Open folder…", path=folder)
+    user.press("Landmarks…")
+    dialog = user.panel.findChild(LandmarksDialog)
+    user.qtbot.keyClicks(dialog.entry, ", ".join(unseen.landmark_names))
+    user.press("Save", within=dialog)
+    editor = user.bench.editor
+    for image in range(3):
+        user.click(*unseen.shapes[image][0])
+        user.key("Right")
+    assert editor.record.status == "predicted"
+    assert error(editor.current.points, unseen.shapes[3]) < 2 * NEAR
+    user.key("X")
+    user.pick(user.panel.images, 3)
+    for points in unseen.shapes[3]:
+        user.key("N")
+        user.click(*points)
+    user.key("Right")
+    assert error(editor.current.points, unseen.shapes[4]) < NEAR
+    user.key("Return")
+    assert (editor.key, editor.records[4].status) == (5, "labelled")
+
+    user.go_to("Train")
+    user.press("Train model")
+    assert "Error on held-out images" in user.panel.hint.text()
+
+    user.go_to("Detect")
+    user.press("Detect features")
+    user.pick(user.panel.hypotheses, 0)
+    assert error(user.bench.detection.hypotheses[0].points, unseen.shapes[5]) < 5 * NEAR
+    assert user.viewer.layers["implied shape"].nshapes == 1
+    user.press("Fit the chosen hypothesis")
+    assert len(editor.labels.instances) == 1
+
+    user.go_to("Find")
+    user.press("Whole folder")
+    assert [record.objects for record in editor.records] == [1, 1, 1, 2, 1, 1, 1, 2]
+
+    user.go_to("Review")
+    user.press("Go to the worst")
+    worst = editor.key
+    assert editor.record.score == min(record.score for record in editor.records[5:])
+    start = editor.current.points[4]
+    user.drag(start, start + 6)
+    assert_allclose(editor.current.points[4], start + 6, atol=1.2)
+    user.key("Return")
+    assert editor.key == worst_first(editor.records)[0].number != worst
+    user.press("Export points…", path=tmp_path / "points.csv")
+
+    rows = rows_of(tmp_path / "points.csv")
+    origins = [row["origin"] for row in rows if row["image"].endswith(f"{worst}.png")]
+    assert origins[:15] == ["accepted"] * 4 + ["placed"] + ["accepted"] * 10
+    exported = sf.read_dataset(tmp_path / "points.csv")
+    for found, truths in zip(exported.shapes, unseen.shapes, strict=True):
+        assert max(error(points, truths) for points in found) < NEAR
+
+    before, fingerprint = list(map(editor.project.labels, range(8))), user.bench.model.fingerprint
+    user.viewer.close()
+    user = new_user()
+    user.go_to("Label")
+    user.press("Open folder…", path=folder)
+    assert user.bench.model.fingerprint == fingerprint
+    for image, labels in enumerate(before):
+        user.pick(user.panel.images, image)
+        assert user.bench.editor.labels.matches(labels)
+        shown = user.viewer.layers["landmarks"].data
+        assert_array_equal(shown, np.concatenate([item.points for item in labels.instances]))
+
+
+@pytest.fixture
+def searched(user, make_project, model):
+    """The editor of a project with two images labelled, and the rest predicted."""
+    editor = plugin.open_project(user.viewer, make_project(2))
+    user.bench.use_model(model)
+    plugin.find_all(user.viewer)
+    return editor
+
+
+def test_review_corrects_rejects_and_accepts_by_one_key_each(user, searched, tmp_path):
+    order = [record.number for record in worst_first(searched.records)]
+    user.go_to("Review")
+    user.press("Go to the worst")
+    user.key("C")
+    number, landmark = searched.instance, searched.landmark
+    target = searched.current.points[landmark] + (9, 0)
+    user.click(target)
+    assert_allclose(searched.labels.instances[number].points[landmark], target, atol=0.6)
+    user.key("Return")
+    assert searched.key == order[1]
+    for _ in range(searched.record.objects):
+        user.key("X")
+    assert (searched.key, searched.records[order[1]].status) == (order[2], "left empty")
+    user.key("Left")
+    assert searched.key == order[1]
+
+    user.press("Retrain")
+    user.go_to("Find")
+    user.press("Whole folder")
+    assert "Searched 4 images" in user.panel.outcome.text()
+    assert searched.records[order[1]].status == "left empty"
+
+    user.go_to("Review").predictions.setChecked(False)
+    user.panel.distances.setText("front hinge, apex")
+    user.press("Export measurements…", path=tmp_path / "sizes.csv")
+    rows, points = rows_of(tmp_path / "sizes.csv"), searched.project.labels(0).instances[0].points
+    assert len(rows) == 2 + searched.records[order[0]].objects
+    length = np.linalg.norm(points[0] - points[4])
+    assert float(rows[0]["distance_front hinge_apex_px"]) == pytest.approx(length, rel=1e-4)
+
+
+def test_rough_points_start_a_search_whose_steps_can_be_seen(user, model, unseen):
+    user.viewer.add_image(unseen.images[0], scale=(0.5, 0.5), translate=(30, -10))
+    user.bench.use_model(model)
+    user.go_to("Find")
+    user.press("Mark rough points")
+    user.click(*unseen.shapes[0][0, list(model.key_landmarks[:3])] + (3, -3))
+    user.press("Fit from them")
+    found = user.viewer.layers["landmarks"].data
+    assert error(found, unseen.shapes[0]) < NEAR
+    assert "rough points" not in user.viewer.layers
+    user.panel.steps.setValue(0)
+    assert error(user.viewer.layers["step points"].data, [found]) > 1
+    user.panel.steps.setValue(user.panel.steps.maximum())
+    assert "step points" not in user.viewer.layers
+
+
+def test_train_shows_its_model_and_leads_to_a_swapped_label(user, make_project, unseen):
+    editor = plugin.open_project(user.viewer, make_project(8))
+    editor.show(5)
+    editor.place_many([(0, 3), (0, 6)], unseen.shapes[5][0, [6, 3]])
+    editor.show(0)
+    panel = user.go_to("Train")
+    user.press("Train model")
+    modes, features, _, suspects, _ = map(panel.tabs.widget, range(5))
+    modes.sliders[0].setValue(20)
+    assert_allclose(modes.sketch.points, user.bench.model.shape.instance([2]))
+    panel.tabs.setCurrentWidget(suspects)
+    user.pick(suspects, 0)
+    assert editor.key == 5
+    assert {3, 6} <= set(editor.overlay.points.selected_data)
+
+    editor.undo()
+    panel.tabs.setCurrentWidget(features)
+    dropped, *kept = features.chosen
+    user.pick(features.table, features.table.items.index(dropped))
+    user.press("Train with these")
+    assert sorted(user.bench.model.key_landmarks) == sorted(kept)
+
+    path = editor.project.path.with_name("wing.shapemodel")
+    user.press("Save…", path=path)
+    assert sf.load_model(path).fingerprint == user.bench.model.fingerprint
+    editor.set_landmarks(unseen.landmark_names[::-1])
+    user.press("Load…", path=path)
+    assert "does not match" in panel.hint.text()
+
+
+def test_cancel_stops_the_work_and_keeps_nothing(user, make_project, monkeypatch):
+    cancelled, stopped = threading.Event(), threading.Event()
+
+    def train(dataset, progress, **options):
+        cancelled.wait(60)
+        progress(1, 2)
+        stopped.set()
+
+    monkeypatch.setattr("napari_shapefinder.core.training.train", train)
+    plugin.open_project(user.viewer, make_project(4))
+    user.go_to("Train")
+    user.press("Train model", wait=False)
+    user.qtbot.wait(200)
+    user.press("Cancel", wait=False)
+    cancelled.set()
+    user.wait()
+    assert not stopped.is_set()
+    assert user.bench.model is None
+    assert not user.panel.bar.isVisible()
+
+
+def test_each_button_says_what_it_needs_first_and_each_widget_fits(user, notices):
+    always_work = {*TITLES, "Cancel", "Open folder…", "More", "Load…", "Clear"}
+    for title in TITLES:
+        panel = user.go_to(title)
+        assert panel.hint.text()
+        for button in panel.findChildren(QPushButton):
+            if button.text() not in always_work and not button.isCheckable():
+                notices.clear()
+                button.click()
+                user.wait()
+                assert "first" in notices[0] or "Open" in notices[0], button.text()
+        assert panel.minimumSizeHint().height() < 300
+        assert panel.body.minimumSize().width() <= panel.minimumWidth() - 12
+        assert panel.body.minimumSize().height() < 560
