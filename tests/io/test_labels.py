@@ -256,6 +256,7 @@ def test_a_folder_of_masks(tmp_path):
         ("a.csv", LONG + "a.png,1,tip,1,5,2,5", "line 5: .* more cells"),
         ("a.csv", LONG + "a.png,1,tip,left,2", "line 5: 'left' is not a number"),
         ("a.csv", LONG.replace(",y", ",y,note").replace("20.5", '20.5,"5'), "line 2: .* quotation"),
+        ("a.csv", LONG + "A.png,0,tail,1,2", "line 5: the image 'A.png' is spelled"),
         ("a.csv", LONG + "a.pn", "line 5: .* cut short"),
         ("a.csv", LONG + 'a.png,1,tip,"1,050",2', "line 5: .* thousands"),
         ("a.csv", "image;landmark;x;y\na.png;0;1.050;20,5", "line 2: .* thousands"),

@@ -91,6 +91,12 @@ def _find_images(records: list[Record], finder: ImageFinder) -> list[_Image]:
 def _as_written(image: _Image, landmarks: int) -> Array:
     """Return (objects, n, 2) in the file's own (y, x)."""
     objects = [record.points[:, ::-1] for record in image.records if record.points is not None]
+    spellings = {
+        record.image: record.where for record in image.records if record.points is not None
+    }
+    if len(spellings) > 1 and np.isnan(objects).any():  # They may be the halves of one object.
+        (first, _), (second, where), *_ = spellings.items()
+        raise ValueError(f"{where}: the image {second!r} is spelled {first!r} elsewhere")
     return np.array(objects, dtype=float).reshape(len(objects), landmarks, 2)
 
 

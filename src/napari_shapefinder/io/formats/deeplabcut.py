@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from .text import Numbers, Rows, padded
 
 def is_header(cells: list[str]) -> bool:
     """Whether this row opens DeepLabCut's header."""
-    return cells[0].lower() == "scorer" and len(set(filter(None, cells[1:]))) == 1
+    return cells[0].lower() == "scorer" and any(
+        cell and cell == after for cell, after in pairwise(cells)
+    )
 
 
 def read(rows: Rows, numbers: Numbers, individuals: Sequence[str] | None) -> Labels:
@@ -50,6 +53,8 @@ def read(rows: Rows, numbers: Numbers, individuals: Sequence[str] | None) -> Lab
                 labelled[owner] = True
             records.append(Record("/".join(filter(None, cells[: axes.index("x")])), where))
             named.append(points)
+    parts = [part for owner in columns if owner in labelled for part in columns[owner]]
+    named = [points and dict.fromkeys(parts, (np.nan, np.nan)) | points for points in named]
     note = ""
     if labelled.pop("single", False) and labelled:
         note = (

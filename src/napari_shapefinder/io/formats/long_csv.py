@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -51,7 +52,8 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
             raise ValueError(f"{where}: this row is cut short: {', '.join(cells)[:60]!r}")
         if row.get("z") and numbers(row["z"], where) != 0:
             raise ValueError(f"{where}: this is 3-D data, and only 2-D points can be read")
-        name, point = _whole(from_text(row["landmark"])), numbers.point((row["x"], row["y"]), where)
+        name = unicodedata.normalize("NFC", _whole(from_text(row["landmark"])))
+        point = numbers.point((row["x"], row["y"]), where)
         if not row["image"] or not (name or math.isnan(point[0])):
             raise ValueError(f"{where}: the row names no {'landmark' if row['image'] else 'image'}")
         image = from_text(row["image"])
