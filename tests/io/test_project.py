@@ -15,13 +15,10 @@ from PIL import Image
 from napari_shapefinder.core.dataset import Dataset
 from napari_shapefinder.core.results import Fit
 from napari_shapefinder.io.images import ImageFiles
-from napari_shapefinder.io.project import (
-    create_project,
-    open_project,
-    read_project_dataset,
-    worst_first,
-)
+from napari_shapefinder.io.project import create_project, open_project, read_project_dataset
+from napari_shapefinder.io.project_images import worst_first
 from napari_shapefinder.io.project_labels import Instance
+from napari_shapefinder.io.results import write_results
 
 NAMES = ("a", "b", "c", "d")
 SQUARE = np.array([[5.25, 5], [5, 25.5], [25, 25], [25, 5]])
@@ -206,6 +203,21 @@ def test_a_project_starts_from_a_dataset(project, tmp_path):
     assert (copy.groups, copy.spacings, copy.outlines) == (("x", "y"), (None, (2, 2)), ((1, 2),))
     with pytest.raises(FileExistsError):
         create_project(project.path, source)
+
+
+def test_a_table_of_results_starts_a_project_with_its_origins(project):
+    label(project, 0)
+    project.store_fits({image: [fit_at(SQUARE, 0.25)] for image in (1, 2, 3)}, MODEL)
+    project.edit(2, lambda old: old.accepted())
+    place(project, 3, 0, [6, 6])
+    place(project, 3, 1, NOWHERE)
+    write_results(project.results(), table := project.path.with_name("t.csv"), landmark_names=NAMES)
+    copy = open_project(table)
+    assert statuses(copy) == statuses(project)
+    assert all(copy.labels(image).matches(project.labels(image)) for image in range(5))
+    (weak,) = copy.labels(1).instances
+    assert (weak.score, weak.needs_review, weak.model) == (0.25, True, "first")
+    assert_array_equal(weak.uncertainty, np.ones(4))
 
 
 def test_a_foreign_or_newer_file_is_refused_untouched(project, tmp_path):

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QPushButton
 
 import napari_shapefinder as sf
 from napari_shapefinder import plugin
-from napari_shapefinder.io.project import worst_first
+from napari_shapefinder.io.project_images import worst_first
 from napari_shapefinder.plugin.widgets.landmarks import LandmarksDialog
 from napari_shapefinder.plugin.widgets.panel import TITLES
 
@@ -41,7 +41,6 @@ def test_from_a_folder_of_images_to_a_table_and_back(new_user, folder, unseen, t
     assert editor.record.status == "predicted"
     assert error(editor.current.points, unseen.shapes[3]) < 2 * NEAR
     user.key("X")
-    user.pick(user.panel.images, 3)
     for points in unseen.shapes[3]:
         user.key("N")
         user.click(*points)
@@ -138,6 +137,17 @@ def test_review_corrects_rejects_and_accepts_by_one_key_each(user, searched, tmp
     assert float(rows[0]["distance_front hinge_apex_px"]) == pytest.approx(length, rel=1e-4)
 
 
+def test_enter_in_a_text_field_accepts_nothing(user, searched):
+    field = user.go_to("Label").subject
+    user.press("▸ Scale and subject")
+    user.viewer.window.activate()
+    field.setFocus()
+    user.qtbot.waitUntil(field.hasFocus)
+    user.qtbot.keyClicks(field, "fly x\r")
+    assert searched.project.record(2).subject == "fly x"
+    assert (searched.key, searched.record.status) == (2, "predicted")
+
+
 def test_rough_points_start_a_search_whose_steps_can_be_seen(user, model, unseen):
     user.viewer.add_image(unseen.images[0], scale=(0.5, 0.5), translate=(30, -10))
     user.bench.use_model(model)
@@ -151,7 +161,7 @@ def test_rough_points_start_a_search_whose_steps_can_be_seen(user, model, unseen
     user.panel.steps.setValue(0)
     assert error(user.viewer.layers["step points"].data, [found]) > 1
     user.panel.steps.setValue(user.panel.steps.maximum())
-    assert "step points" not in user.viewer.layers
+    assert not user.viewer.layers["step points"].visible
 
 
 def test_train_shows_its_model_and_leads_to_a_swapped_label(user, make_project, unseen):
@@ -211,7 +221,7 @@ def test_each_button_says_what_it_needs_first_and_each_widget_fits(user, notices
         panel = user.go_to(title)
         assert panel.hint.text()
         for button in panel.findChildren(QPushButton):
-            if button.text() not in always_work and not button.isCheckable():
+            if button.text() not in always_work and button.text()[0] != "▸":
                 notices.clear()
                 button.click()
                 user.wait()

@@ -1,26 +1,34 @@
 """A project: one file that holds the landmarks, the images' names and every point."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.dataset import Dataset, as_spacing
 from ..core.results import Fit
-from ..core.types import Array, Progress, Spacing
+from ..core.types import Array, Progress
 from . import project_tables as tables
 from .atomic import atomic_path
-from .image_names import join_frame, relative_name, split_frame
-from .images import FilePath, ImageFiles, image_info, list_images, open_image, read_image
+from .image_names import relative_name
+from .images import FilePath, ImageFiles, list_images, read_image
 from .labels import PROJECT_SUFFIX, read_dataset
+from .project_images import (
+    ImageRecord,
+    insert_images,
+    read_headers,
+    read_records,
+    resized,
+    unresized,
+    with_headers,
+)
+from .project_import import import_labels, read_instances
 from .project_labels import ImageLabels, Instance
 from .project_tables import transaction
 from .results import ImageResult
@@ -30,65 +38,6 @@ if TYPE_CHECKING:
 
 LEAST_POINTS = 3
 """An object with fewer of a person's points says nothing about shape."""
-
-_RECORDS = """
-SELECT id, path, frame, height, width, subject, row_spacing, column_spacing, problem, edited,
-    searched_by, count(image), coalesce(sum(settled = (SELECT count(*) FROM landmarks)), 0),
-    min(CASE WHEN predicted THEN score END), coalesce(max(needs_review AND predicted), 0),
-    CASE WHEN problem IS NOT NULL THEN 'problem'
-        WHEN max(predicted) THEN 'predicted'
-        WHEN min(settled) < (SELECT count(*) FROM landmarks) THEN 'partial'
-        WHEN count(image) THEN 'labelled'
-        WHEN edited THEN 'left empty'
-        WHEN searched_by IS NOT NULL THEN 'nothing found'
-        ELSE 'unlabelled' END
-FROM images LEFT JOIN objects ON image = id WHERE id BETWEEN ? AND ? GROUP BY id
-"""
-_REVIEW_ORDER = {"problem": 0, "nothing found": 1, "partial": 2, "predicted": 3}
-
-
-class ImageRecord(NamedTuple):
-    """An image's line in the project.
-
-    `finished` counts the objects that a person has settled in full, and `score` is that of the
-    worst one that awaits review.
-    """
-
-    number: int
-    path: str
-    frame: int
-    height: int | None
-    width: int | None
-    subject: str | None
-    row_spacing: float | None
-    column_spacing: float | None
-    problem: str | None
-    edited: bool
-    searched_by: str | None
-    objects: int
-    finished: int
-    score: float | None
-    needs_review: bool
-    status: str
-
-    @property
-    def name(self) -> str:
-        return join_frame(self.path, self.frame)
-
-    @property
-    def spacing(self) -> Spacing | None:
-        rows, columns = self.row_spacing, self.column_spacing
-        return (rows, columns) if rows and columns else None
-
-
-class _Header(NamedTuple):
-    """What an image's file says now."""
-
-    height: int | None = None
-    width: int | None = None
-    row_spacing: float | None = None
-    column_spacing: float | None = None
-    problem: str | None = None
 
 
 class Project:
@@ -169,11 +118,14 @@ class Project:
 
     def images(self) -> list[ImageRecord]:
         """Return every image's record."""
-        return self._records(0, 2**62)
+        with transaction(self.path) as db:
+            return read_records(db)
 
     def record(self, image: int) -> ImageRecord:
         """Return the record of image number `image`."""
-        if not (found := self._records(int(image), int(image))):
+        with transaction(self.path) as db:
+            found = read_records(db, int(image), int(image))
+        if not found:
             raise ValueError(f"the project has no image number {image}")
         return found[0]
 
@@ -190,10 +142,12 @@ class Project:
         for done, name in enumerate(new):
             if progress:
                 progress(done, len(new))
-            rows += [(name, frame, *header) for frame, header in self._headers(name)]
+            rows += [
+                (name, frame, *header) for frame, header in read_headers(self.path.parent, name)
+            ]
         if rows:
             with transaction(self.path, write=True) as db:
-                _insert_images(db, rows)
+                insert_images(db, rows)
         return len(rows)
 
     def check(
@@ -202,10 +156,10 @@ class Project:
         """Return those of `images`, by default all, that are missing, unreadable or resized."""
         records = self.images() if images is None else images
         faulty, problems, sizes = [], [], []
-        for done, (record, header) in enumerate(self._with_headers(records)):
+        for done, (record, header) in enumerate(with_headers(self.path.parent, records)):
             if progress:
                 progress(done, len(records))
-            if problem := header.problem or _resized(record, header):
+            if problem := header.problem or resized(record, header):
                 faulty.append(record._replace(problem=problem, status="problem"))
             elif header[:2] != (record.height, record.width):
                 sizes.append((*header[:4], record.number))
@@ -291,7 +245,8 @@ class Project:
         """
         records, shapes = [], []
         given = self.images() if images is None else images
-        for record in self._unresized(r for r in given if r.objects and (predictions or r.edited)):
+        wanted = (record for record in given if record.objects and (predictions or record.edited))
+        for record in unresized(self.path.parent, wanted):
             instances = self.labels(record.number).instances
             points = [item.points if predictions else item.settled_points for item in instances]
             if points := [
@@ -319,7 +274,7 @@ class Project:
 
     def results(self, *, predictions: bool = True) -> Iterator[ImageResult]:
         """Yield every image for `write_results`; without `predictions`, only a person's points."""
-        for record in self._unresized(self.images()):
+        for record in unresized(self.path.parent, self.images()):
             instances = self.labels(record.number).instances
             kept = instances if predictions else [item.without_predictions() for item in instances]
             searched = record.searched_by and (predictions or not instances)
@@ -354,39 +309,6 @@ class Project:
             (file := Path(folder, f"{self.path.stem}.shapemodel")).write_bytes(row[0])
             return load_model(file)
 
-    def _records(self, first: int, last: int) -> list[ImageRecord]:
-        with transaction(self.path) as db:
-            return list(map(ImageRecord._make, db.execute(_RECORDS, [first, last])))
-
-    def _unresized(self, records: Iterable[ImageRecord]) -> Iterator[ImageRecord]:
-        """Pass records on, but raise at an image that was resized since it was labelled."""
-        for record, header in self._with_headers(records):
-            if problem := _resized(record, header):
-                raise ValueError(f"{record.name}: {problem}")
-            yield record
-
-    def _with_headers(
-        self, records: Iterable[ImageRecord]
-    ) -> Iterator[tuple[ImageRecord, _Header]]:
-        for name, run in groupby(records, lambda record: record.path):
-            frames = {record.frame: record for record in run}
-            yield from (
-                (frames[frame], header) for frame, header in self._headers(name, list(frames))
-            )
-
-    def _headers(self, name: str, frames: Sequence[int] = ()) -> Iterator[tuple[int, _Header]]:
-        """Yield the header of each of a file's `frames`, by default all, opening it once."""
-        path, file = self.path.parent / name, None
-        with ExitStack() as stack:
-            with suppress(OSError, ValueError):  # `image_info` then says why.
-                file = stack.enter_context(open_image(path))
-            for frame in frames or range(file.frames if file else 1):
-                try:
-                    info = file.info(frame) if file else image_info(path)
-                    yield frame, _Header(*info.shape, *(info.spacing or (None, None)))
-                except (OSError, ValueError) as error:
-                    yield frame, _Header(problem=str(error).removeprefix(f"{path}: "))
-
 
 def open_project(path: FilePath, *, progress: Progress | None = None, **options: Any) -> Project:
     """Open a project file, or the project of a folder of images or of a label file.
@@ -401,7 +323,10 @@ def open_project(path: FilePath, *, progress: Progress | None = None, **options:
     if not source.is_dir():
         if (target := source.with_name(source.name + PROJECT_SUFFIX)).exists():
             return Project(target)
-        return create_project(target, read_dataset(source, **options), progress=progress)
+        dataset = read_dataset(source, **options)
+        return create_project(
+            target, dataset, instances=read_instances(dataset, source), progress=progress
+        )
     found = sorted(source.glob(f"[!.]*{PROJECT_SUFFIX}"))
     if len(found) > 1:
         raise ValueError(f"{source} holds {len(found)} projects; open the file of the one you want")
@@ -425,25 +350,24 @@ def create_project(
     """
     if Path(path).exists():
         raise FileExistsError(f"{path} exists already, and a project is never overwritten")
+    if (folder := Path(path).absolute().parent).is_dir() and not os.access(folder, os.W_OK):
+        raise PermissionError(
+            f"{folder} is read-only. Keep the project elsewhere: in Label, under More."
+        )
     with atomic_path(path) as scratch:
         tables.create_tables(scratch)
+        project = Project(scratch)
         if isinstance(source, Dataset):
-            placed = (list(map(Instance.from_points, shapes)) for shapes in source.shapes)
-            _import_labels(Project(scratch), source, instances or placed, progress)
+            project.set_landmarks(source.landmark_names, outlines=source.outlines)
+            import_labels(project.path, source, instances or read_instances(source), progress)
         else:
-            Project(scratch).add_images(source, progress=progress)
+            project.add_images(source, progress=progress)
     return Project(path)
 
 
 def read_project_dataset(path: FilePath) -> Dataset:
     """Return the points of a project file that a person placed or accepted."""
     return Project(path).dataset()
-
-
-def worst_first(records: Iterable[ImageRecord]) -> list[ImageRecord]:
-    """Return the images that await a person: problems, nothing found, then by rising score."""
-    waiting = (record for record in records if record.status in _REVIEW_ORDER)
-    return sorted(waiting, key=lambda r: (_REVIEW_ORDER[r.status], -r.needs_review, r.score or 0))
 
 
 def search_name(model: "Model", options: Mapping[str, Any]) -> str:
@@ -476,70 +400,3 @@ def renumber_outlines(
         if len(steps) > 1:
             kept.append(steps + steps[:1] if closed and len(steps) > 2 else steps)
     return kept
-
-
-def _resized(record: ImageRecord, header: _Header) -> str | None:
-    height, width = header[:2]
-    if record.objects and height and record.height and header[:2] != (record.height, record.width):
-        return (
-            f"it was {record.width} × {record.height} pixels when it was labelled and is now "
-            f"{width} × {height}; restore the file, or delete its objects"
-        )
-    return None
-
-
-def _insert_images(db: sqlite3.Connection, rows: Iterable[tuple[Any, ...]]) -> None:
-    db.executemany(
-        "INSERT OR IGNORE INTO images "
-        "(id, path, frame, height, width, row_spacing, column_spacing, problem) "
-        "VALUES ((SELECT coalesce(max(id) + 1, 0) FROM images), ?, ?, ?, ?, ?, ?, ?)",
-        rows,
-    )
-
-
-def _import_labels(
-    project: Project,
-    dataset: Dataset,
-    instances: Iterable[Sequence[Instance]],
-    progress: Progress | None,
-) -> None:
-    files = dataset.images
-    if not isinstance(files, ImageFiles):
-        raise ValueError("a project needs images that are files; save them first")
-    project.set_landmarks(dataset.landmark_names, outlines=dataset.outlines)
-    names = [relative_name(file, project.path.parent) for file in files.paths]
-    headers = (
-        header
-        for name, run in groupby(zip(names, files.frames), lambda pair: pair[0])
-        for _, header in project._headers(name, [frame for _, frame in run])
-    )
-    with transaction(project.path, write=True) as db:
-        for index, (name, frame, items) in enumerate(zip(names, files.frames, instances)):
-            if progress:
-                progress(index, len(dataset))
-            _insert_images(db, [(name, frame, *next(headers))])
-            (image,) = db.execute(
-                "SELECT id FROM images WHERE path = ? AND frame = ?", [name, frame]
-            ).fetchone()
-            group = dataset.groups[index]
-            db.execute(
-                "UPDATE images SET subject = ?, row_spacing = coalesce(?, row_spacing), "
-                "column_spacing = coalesce(?, column_spacing) WHERE id = ?",
-                [
-                    None
-                    if group
-                    in (
-                        dataset.image_names[index],
-                        name,
-                        split_frame(dataset.image_names[index])[0],
-                    )
-                    else group,
-                    *(dataset.spacings[index] or (None, None)),
-                    image,
-                ],
-            )
-            old = tables.read_labels(db, image)
-            kept = (*old.instances, *(item for item in items if item.present.any()))
-            tables.write_labels(
-                db, image, old, ImageLabels(kept, any(i.settled.any() for i in kept))
-            )

@@ -92,7 +92,7 @@ class Assistant:
 
     def _propose(self, editor: "ProjectEditor", model: "Model") -> Steps:
         number, picture, before = editor.key, editor.picture, editor.labels
-        fits = yield lambda _: model.find(picture.read(), spacing=picture.spacing)
+        fits = yield lambda _: picture.search(model.find)
         if editor.names == model.landmark_names and editor.project.labels(number).matches(before):
             editor.project.store_fits({number: fits}, model)
             editor.reload([number])

@@ -14,6 +14,7 @@ from ..io.project import check_model
 from .assistant import Assistant
 from .editor import Editor
 from .layer_editor import LayerEditor
+from .overlay import copy_transform
 from .pictures import Picture, current_plane, transform_of
 from .project_editor import ProjectEditor
 from .tasks import Steps, run_now
@@ -60,6 +61,8 @@ class Workbench:
         self.training_pictures: dict[str, Picture] = {}
         self.spawn: Callable[[Steps], object] = run_now
         """Starts work that nobody waits for. Widgets make it use a thread."""
+        self.is_typing: Callable[[], bool] = bool
+        """Whether a key was meant for a text field, from which Qt passes Enter on to napari."""
         self.assistant = Assistant(self)
         self.helpers: dict[str, Layer] = {}
         self._layer_editors: list[LayerEditor] = []
@@ -170,9 +173,24 @@ class Workbench:
         if not names:
             gone += [self.rough.overlay.points] if self.rough else []
             self.detection = self.last_fit = self.rough = None
-        for layer in gone:
-            if layer is not None and layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        layers = self.viewer.layers
+        if gone := [layer for layer in gone if layer is not None and layer in layers]:
+            with layers.batched_update():
+                for layer in gone:
+                    layers.remove(layer)
+
+    def shown_helper(self, name: str, on: Image) -> Any:
+        """Return a passing layer to use again, made visible, or None. Removing one is slow."""
+        layer = self.helpers.get(name)
+        if layer is None or layer not in self.viewer.layers or layer.ndim != on.ndim:
+            return None
+        copy_transform(on, layer)
+        layer.visible = True
+        return layer
+
+    def hide_helpers(self, *names: str) -> None:
+        for name in self.helpers.keys() & names:
+            self.helpers[name].visible = False
 
     def remember_fit(self, picture: Picture, model: "Model", fit: Fit | None) -> None:
         """Keep the fit whose steps and reconstruction can be shown."""

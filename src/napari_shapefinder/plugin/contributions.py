@@ -15,16 +15,13 @@ from ..io.labels import PROJECT_SUFFIX, read_dataset, write_dataset, written_for
 from ..io.project import create_project
 from ..io.results import ImageResult, write_results
 from .convert import (
-    KEY,
     LayerData,
     PictureFiles,
-    Source,
     dataset_to_layers,
     read_points,
-    source_at,
     sources_of,
 )
-from .pictures import Picture
+from .pictures import KEY, Picture, Source, source_at
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[str], list[Any]] | None:
@@ -48,7 +45,9 @@ def read_labels(path: str) -> list[Any]:
     options: dict[str, Any] = {}
     while True:
         try:
-            return dataset_to_layers(read_dataset(path, **options), Path(path).stem)
+            return dataset_to_layers(
+                read_dataset(path, **options), Path(path).stem, source=Path(path)
+            )
         except UnstatedConvention as doubt:
             if viewer is None:
                 raise

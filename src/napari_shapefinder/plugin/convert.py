@@ -15,32 +15,18 @@ from skimage.exposure import rescale_intensity
 
 from ..core.dataset import Dataset
 from ..core.masks import outlines_from_masks
-from ..core.types import Array, Spacing
+from ..core.types import Array
 from ..io.image_names import image_shapes
 from ..io.images import ImageFiles, image_info
 from ..io.project import LEAST_POINTS
+from ..io.project_import import read_instances
 from ..io.project_labels import Instance
 from . import style
 from .overlay import Outlines, outline_paths, points_table
-from .pictures import Picture, Plane, lift, transfer
+from .pictures import KEY, Picture, Plane, Source, Sources, lift, source_at, transfer
 
 LayerData = tuple[Any, dict[str, Any], str]
-KEY = "shapefinder"
-"""Of a layer's metadata."""
 _NAME_FEATURES = ("landmark", "name", "label")
-
-
-class Source(NamedTuple):
-    """The file that a picture was read from."""
-
-    path: Path
-    frame: int = 0
-    group: str | None = None
-    spacing: Spacing | None = None
-
-
-Sources = Mapping[tuple[int, ...], Source]
-"""By a plane's leading indices."""
 
 
 @dataclass(frozen=True)
@@ -92,23 +78,24 @@ def sources_of(layer: Layer) -> Sources:
     return {at: Source(path, frame) for frame, at in enumerate(np.ndindex(*stack))}
 
 
-def source_at(sources: Sources, plane: Plane) -> Source | None:
-    return sources.get(plane[:-2])  # type: ignore[arg-type]
+def dataset_to_layers(
+    dataset: Dataset, name: str, *, source: Path | None = None
+) -> list[LayerData]:
+    """Return an Image, a Shapes and a Points layer, each with an axis for the images.
 
-
-def dataset_to_layers(dataset: Dataset, name: str) -> list[LayerData]:
-    """Return an Image, a Shapes and a Points layer, each with an axis for the images."""
+    `source` is the file that the dataset was read from, which may state its points' origins.
+    """
     sizes = np.array(image_shapes(dataset))
     size, files = int(sizes.max()), dataset.images
     sources: Sources = {}
     if isinstance(files, ImageFiles):
         groups = (None if g == n else g for g, n in zip(dataset.groups, dataset.image_names))
         rows = map(Source, files.paths, files.frames, groups, dataset.spacings)
-        sources = {(index,): source for index, source in enumerate(rows)}
+        sources = {(index,): row for index, row in enumerate(rows)}
     metadata = describe(dataset.landmark_names, dataset.outlines, files=sources)
     objects: dict[Plane, list[Instance]] = {
-        (index, None, None): list(map(Instance.from_points, shapes))
-        for index, shapes in enumerate(dataset.shapes)
+        (index, None, None): instances
+        for index, instances in enumerate(read_instances(dataset, source))
     }
     data, features = points_table(objects, dataset.landmark_names, 3)
     points = {"name": "landmarks", "features": features, "metadata": metadata, "ndim": 3}
@@ -120,10 +107,13 @@ def dataset_to_layers(dataset: Dataset, name: str) -> list[LayerData]:
     ]
     stack = _lazy_stack(dataset.images, sizes.max(axis=0))
     outlines = {"name": "outlines", "shape_type": "path", "ndim": 3}
+    points |= style.points_style(size, len(dataset.landmark_names)) | {
+        "face_color": style.point_colours(features)
+    }
     return [
         (stack, {"name": name, "rgb": stack.ndim == 4, "metadata": metadata}, "image"),
         (paths, outlines | style.outline_style(size, style.SETTLED), "shapes"),
-        (data, points | style.points_style(size), "points"),
+        (data, points, "points"),
     ]
 
 

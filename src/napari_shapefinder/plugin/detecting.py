@@ -37,12 +37,12 @@ def detect(
     bench = workbench(viewer)
     model, picture = bench.model_or(model), bench.picture(layer)
     search = picture.search_options(region, search)
-    candidates = yield lambda _: model.detect(picture.read(), **search)
+    candidates = yield lambda _: picture.search(model.detect, **search)
     if not bench.is_shown(picture):
         return candidates
     size, ndim = max(picture.shape), picture.layer.ndim
-    bench.clear_helpers(IMPLIED)
-    arrows = {"vector_style": "arrow", "edge_width": size / 500, "ndim": ndim}
+    bench.clear_helpers(CANDIDATES, ORIENTATIONS, IMPLIED)
+    arrows = {"vector_style": "arrow", "edge_width": size / 250, "ndim": ndim}
     bench.add_helper(ORIENTATIONS, Vectors, None, picture.layer, **arrows)
     features = {
         "feature": np.array(model.landmark_names)[candidates.landmarks],
@@ -51,7 +51,7 @@ def detect(
         "score": candidates.scores,
         "mirrored": candidates.mirrored,
     }
-    markers = style.points_style(size) | {"canvas_size_limits": (5, 18), "features": features}
+    markers = style.points_style(size) | {"canvas_size_limits": (2, 16), "features": features}
     bench.add_helper(
         CANDIDATES, Points, lift(candidates.points, picture.plane), picture.layer, **markers
     )
@@ -66,7 +66,7 @@ def filter_candidates(viewer: ViewerModel, min_score: float) -> Steps:
     bench = workbench(viewer)
     detection = _detection(bench)
     detection.min_score, detection.hypotheses, detection.chosen = min_score, [], None
-    bench.clear_helpers(IMPLIED)
+    bench.hide_helpers(IMPLIED)
     _draw_candidates(bench, detection, None)
     kept = np.flatnonzero(detection.candidates.scores >= min_score)
     found = yield lambda _: detection.model.hypotheses(detection.candidates[kept])
@@ -92,7 +92,11 @@ def draw_shape(bench: Workbench, name: str, picture: Picture, points: Array, mod
     """Draw the outlines of (n, 2) points in a passing layer."""
     paths = [lift(path, picture.plane) for path in outline_paths(points, model.outlines)]
     look = style.outline_style(1.5 * max(picture.shape), style.FOUND) | {"opacity": 0.9}
-    bench.add_helper(name, Shapes, paths, picture.layer, shape_type="path", **look)
+    if (layer := bench.shown_helper(name, picture.layer)) is None:
+        bench.add_helper(name, Shapes, paths, picture.layer, shape_type="path", **look)
+    else:
+        layer.data = []
+        layer.add(paths, shape_type="path", edge_width=look["edge_width"], edge_color=style.FOUND)
 
 
 def _detection(bench: Workbench) -> Detection:
@@ -109,15 +113,17 @@ def _draw_candidates(bench: Workbench, detection: Detection, chosen: Array | Non
     shown, size = candidates.scores >= detection.min_score, max(picture.shape)
     highlighted = np.isin(np.arange(len(candidates)), () if chosen is None else chosen)
     colours = colormaps["tab10"](np.unique(candidates.landmarks, return_inverse=True)[1] % 10)
-    colours[:, 3] = 1 if chosen is None else np.where(highlighted, 1, 0.35)
+    colours[:, 3] = 1 if chosen is None else np.where(highlighted, 1, 0.45)
     points.shown, points.face_color = shown, colours
-    points.size = np.where(highlighted, 2, 0.8) * style.points_style(size)["size"]
+    points.size = np.where(highlighted, 1.5, 0.7) * style.points_style(size)["size"]
     points.border_color = np.where(highlighted[:, None], 1, colours * [0, 0, 0, 1])
     captions = np.where(highlighted, points.features["feature"], "")
-    points.text = style.caption_style(captions, size, points.ndim, light=is_light(picture.layer))
+    points.text = style.caption_style(
+        captions, size, points.ndim, light=is_light(picture.layer, points.data)
+    )
     turn, spacing = np.radians(candidates.angles), np.array(candidates.spacing or (1, 1))
     steps = np.c_[-np.sin(turn), np.cos(turn)] * spacing.min() / spacing
-    steps *= size / 28 * candidates.scales[:, None]
+    steps *= size / 20 * candidates.scales[:, None]
     starts, ends = (
         lift(p[shown], picture.plane) for p in (candidates.points, candidates.points + steps)
     )

@@ -81,8 +81,11 @@ class Editor(ABC):
         key, instance, _ = self._choice
         if key == self.key:
             return min(instance, len(self.labels.instances))
-        unfinished = ((item.origins == "").any() for item in self.labels.instances)
-        return next((index for index, is_so in enumerate(unfinished) if is_so), 0)
+        needs = [  # An unfinished one comes first, then the weakest prediction.
+            (not (item.origins == "").any(), item.score or 0 if item.predicted.any() else np.inf)
+            for item in self.labels.instances
+        ]
+        return needs.index(min(needs)) if needs else 0
 
     @property
     def current(self) -> Instance:
@@ -230,7 +233,7 @@ class Editor(ABC):
             spread = np.ptp(world[item.present][:, shown], axis=0).max()
             viewer.scene.camera.center = np.nanmean(world[chosen][:, shown], axis=0)
             if spread:
-                viewer.scene.camera.zoom = min(viewer.canvas.size) / spread
+                viewer.scene.camera.zoom = 2 * min(viewer.canvas.size) / spread
 
     def undo(self) -> None:
         """Take back the last edit, on whichever picture it was made."""
@@ -265,7 +268,7 @@ class Editor(ABC):
         """Make the layers show what is saved."""
         with self.gestures.ignored():
             self.overlay.follow(self.image)
-            self.overlay.draw(self._objects(), self.names, self.outlines, self.instance)
+            self.overlay.draw(self.image, self._objects(), self.names, self.outlines, self.instance)
         self.bench.changed()
 
     def forget_history(self) -> None:
@@ -350,9 +353,9 @@ class Editor(ABC):
 
     def _bind_keys(self, layer: Layer) -> None:
         for key, call in self._keys().items():
-            layer.bind_key(key, partial(_on_key, call), overwrite=True)
+            layer.bind_key(key, partial(self._on_key, call), overwrite=True)
 
-
-def _on_key(call: Callable[[], object], _: Layer) -> None:
-    with reported():
-        call()
+    def _on_key(self, call: Callable[[], object], _: Layer) -> None:
+        if not self.bench.is_typing():
+            with reported():
+                call()

@@ -18,7 +18,8 @@ from .. import batch
 from ..core.model import Model
 from ..core.results import Fit, Hypothesis
 from ..core.types import Progress
-from ..io.project import ImageRecord, search_name
+from ..io.project import search_name
+from ..io.project_images import ImageRecord
 from . import style
 from .bench import Workbench, workbench
 from .convert import read_points
@@ -50,7 +51,7 @@ def find(
     model, picture = bench.model_or(model), bench.picture(layer)
     search = picture.search_options(region, search)
     keep = _keeper(bench, picture, model)
-    fits = yield lambda _: model.find(picture.read(), **search)
+    fits = yield lambda _: picture.search(model.find, **search)
     keep(fits)
     return fits
 
@@ -86,8 +87,9 @@ def refine(
     elif isinstance(start, Points):
         start = _rough_points(start, picture, model)
     keep = _keeper(bench, picture, model, keep_others=True)
-    options: dict[str, Any] = {"history": True, "spacing": picture.spacing, "mirrored": mirrored}
-    fit = yield lambda _: model.refine(picture.read(), start, **options)
+    fit = yield lambda _: picture.search(
+        model.refine, rough_points=start, history=True, mirrored=mirrored
+    )
     bench.clear_helpers(keep=[REGION])
     keep([fit])
     return fit
@@ -113,7 +115,7 @@ def find_in_stack(
         raise ValueError(f"{picture.name!r} is a single image. Select a stack first.")
     search = picture.search_options(region, search)
     left = editor.to_search(picture, model, search)
-    found = ((p.plane, model.find(p.read(), **search)) for p in left)
+    found = ((p.plane, p.search(model.find, **search)) for p in left)
     try:
         yield from _in_rounds(found, len(left), lambda some: editor.store_fits(dict(some), model))
     finally:
@@ -198,14 +200,18 @@ def show_step(viewer: ViewerModel, step: int | None) -> None:
     """Draw one iteration of the last local search, from 0 for its start; with None, hide it."""
     bench = workbench(viewer)
     if step is None:
-        return bench.clear_helpers("step outlines", "step points")
+        return bench.hide_helpers("step outlines", "step points")
     picture, model, fit = _last_fit(bench)
     if fit.history is None or not 0 <= step < len(fit.history):
         raise ValueError(f"The last search has no step {step}.")
     points = fit.history[step]
     draw_shape(bench, "step outlines", picture, points, model)
     look = style.points_style(max(picture.shape)) | {"face_color": style.FOUND}
-    bench.add_helper("step points", Points, lift(points, picture.plane), picture.layer, **look)
+    if (layer := bench.shown_helper("step points", picture.layer)) is None:
+        layer = bench.add_helper(
+            "step points", Points, None, picture.layer, ndim=picture.layer.ndim, **look
+        )
+    layer.data = lift(points, picture.plane)
 
 
 @Action

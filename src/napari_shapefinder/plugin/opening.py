@@ -43,6 +43,11 @@ def open_project(viewer: ViewerModel, path: FilePath | Project, **options: Any) 
     if isinstance(model, ValueError):
         notifications.show_warning(plain(f"The project's model cannot be used: {model}"))
         model = None
+    if not isinstance(path, Project) and Path(path).is_file() and not project.path.samefile(path):
+        kept = f"Edits are kept in {project.path.name}."
+        notifications.show_info(
+            plain(f"{kept} {Path(path).name} is neither changed nor read again.")
+        )
     old, editor, layers = bench.editor, ProjectEditor(bench, project), bench.viewer.layers
     with bench.changed.blocker():
         bench.editor, bench.model, bench.training_pictures = editor, model, {}

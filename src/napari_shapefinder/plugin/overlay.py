@@ -24,7 +24,7 @@ class Overlay:
         self.points = Points(ndim=ndim, name=title)
         self.shapes = Shapes(ndim=ndim, name="outlines")
         self._paths: list[tuple[bytes, str]] = []
-        self._size, self._light = 0, False
+        self._size = 0
 
     def add_to(self, viewer: ViewerModel) -> None:
         """Put the layers in the viewer, also after they were deleted, ready for clicks."""
@@ -39,11 +39,10 @@ class Overlay:
         """Lie exactly on `image`, with markers to suit its size."""
         for layer in (self.points, self.shapes):
             copy_transform(image, layer)
-        self._light = is_light(image)
         if (size := image_size(image)) != self._size:
             self._size = size
             settings = style.points_style(size)
-            self.points.canvas_size_limits = settings.pop("canvas_size_limits")
+            del settings["canvas_size_limits"]
             self.points.selected_data = set()
             for name, value in settings.items():
                 setattr(self.points, f"current_{name}", value)
@@ -52,13 +51,14 @@ class Overlay:
             self._draw_paths([])
 
     def draw(
-        self, objects: Objects, names: Sequence[str], outlines: Outlines, current: int
+        self, image: Image, objects: Objects, names: Sequence[str], outlines: Outlines, current: int
     ) -> None:
         """Show `objects`, with captions on object number `current` of each plane."""
         data, features = points_table(objects, names, self.points.ndim)
         named = (features["instance"] == current) & (len(data) <= style.MOST_CAPTIONED_ROWS)
         if len(names) > style.MOST_CAPTIONS:
             named &= features["doubtful"]
+        self.points.canvas_size_limits = style.marker_limits(len(names))
         colours = style.point_colours(features)
         self.points.selected_data = set()
         self.points.data = data
@@ -68,7 +68,7 @@ class Overlay:
         short = dict(zip(names, style.short_names(names)))
         captions = np.where(named, [short[name] for name in features["landmark"]], "")
         self.points.text = style.caption_style(
-            captions, self._size, self.points.ndim, light=self._light
+            captions, self._size, self.points.ndim, light=is_light(image, data)
         )
         self._draw_paths(
             [
@@ -138,9 +138,14 @@ def outline_paths(points: Array, outlines: Outlines) -> list[Array]:
     return paths
 
 
-def is_light(image: Image) -> bool:
-    """Whether the middle of an Image layer looks light."""
-    return bool(np.median(image.thumbnail[10:-10, 10:-10, :3]) > 125)
+def is_light(image: Image, points: Array) -> Array:
+    """Return whether an Image layer is light under the caption of each of (k, axes) points."""
+    if not isinstance(image.data, np.ndarray):  # Reading it again could be slow.
+        return np.full(len(points), np.median(image.thumbnail[10:-10, 10:-10, :3]) > 125)
+    beside = points + np.r_[[0] * (image.ndim - 2), [image_size(image) / 55] * 2]
+    at = beside.round().astype(int).clip(0, np.array(image.data.shape[: image.ndim]) - 1)
+    values = image.data[tuple(at.T)]
+    return (values[:, 1] if image.rgb else values) > np.mean(image.contrast_limits)
 
 
 def image_size(image: Image) -> int:

@@ -1,8 +1,10 @@
 """One 2-D picture inside an Image layer, and the way between its pixels and other layers."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Self, TypeAlias
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from napari.components import ViewerModel
@@ -16,7 +18,22 @@ from ..core.types import Array, Spacing
 Plane: TypeAlias = tuple[int | None, ...]
 """An index for each of a layer's axes, with None for the picture's rows and columns."""
 FLAT: Plane = (None, None)
+KEY = "shapefinder"
+"""Of a layer's metadata."""
 TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
+
+
+class Source(NamedTuple):
+    """The file that a picture was read from."""
+
+    path: Path
+    frame: int = 0
+    group: str | None = None
+    spacing: Spacing | None = None
+
+
+Sources = Mapping[tuple[int, ...], Source]
+"""By a plane's leading indices."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +47,13 @@ class Picture:
 
     @classmethod
     def of(cls, layer: Image, plane: Plane) -> Self:
-        """Take the spacing from the layer's transform; a scale of 1 means that it is not known."""
+        """Take the spacing from the layer's transform, or at a scale of 1 from its label file."""
         corner, below, beside = to_world(layer, lift(np.array([[0, 0], [1, 0], [0, 1]]), plane))
         sizes = float(np.linalg.norm(below - corner)), float(np.linalg.norm(beside - corner))
         data = layer.data[0] if layer.multiscale else layer.data
-        return cls(layer, plane, data, None if np.allclose(sizes, 1) else sizes)
+        source = source_at(layer.metadata.get(KEY, {}).get("sources", {}), plane)
+        stated = source.spacing if source else None
+        return cls(layer, plane, data, stated if np.allclose(sizes, 1) else sizes)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,7 +72,7 @@ class Picture:
     def stack(self) -> list[Self]:
         """Return every picture of the layer that is parallel to this one."""
         choices = ([None] if i is None else range(n) for i, n in zip(self.plane, self.data.shape))
-        return [type(self)(self.layer, at, self.data, self.spacing) for at in product(*choices)]
+        return [self.of(self.layer, plane) for plane in product(*choices)]
 
     def locate(self, layer: Layer, points: Array) -> Array:
         """Return where another layer's (k, its axes) points are seen on this picture, (k, 2)."""
@@ -63,9 +82,12 @@ class Picture:
         return self.data is other.data and self.plane == other.plane
 
     def search_options(self, region: Any, options: dict[str, Any]) -> dict[str, Any]:
-        """Return a search's `options` with this picture's spacing, and `region` as a mask."""
-        mask = self._mask(region) if isinstance(region, Shapes) else region
-        return {"spacing": self.spacing, "region": mask} | options
+        """Return a search's `options`, with `region` as a mask."""
+        return {"region": self._mask(region) if isinstance(region, Shapes) else region} | options
+
+    def search(self, method: Callable[..., Any], **options: Any) -> Any:
+        """Call one of a model's searches on the pixels, by default with their spacing."""
+        return method(self.read(), **{"spacing": self.spacing} | options)
 
     def _mask(self, region: Shapes) -> Array:
         """Return which pixels lie inside the shapes of a layer, on whichever frame those are."""
@@ -80,6 +102,10 @@ class Picture:
                 corners = corners.mean(axis=0) + np.c_[np.cos(turn), np.sin(turn)] @ radii
             ImageDraw.Draw(canvas).polygon(corners[:, ::-1].round().ravel().tolist(), fill=1)
         return np.array(canvas)
+
+
+def source_at(sources: Sources, plane: Plane) -> Source | None:
+    return sources.get(plane[:-2])  # type: ignore[arg-type]
 
 
 def current_plane(viewer: ViewerModel, layer: Image) -> Plane:

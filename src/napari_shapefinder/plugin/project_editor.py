@@ -9,15 +9,20 @@ from napari.layers import Image
 from numpy.typing import ArrayLike
 
 from ..core.types import Array
-from ..io.project import ImageRecord, Project, worst_first
+from ..io.project import Project
+from ..io.project_images import ImageRecord, worst_first
 from ..io.project_labels import ImageLabels
-from .convert import Source, Sources, describe
+from .convert import describe
 from .editor import Change, Editor
 from .overlay import Objects, Overlay
-from .pictures import FLAT, Picture
+from .pictures import FLAT, Picture, Source, Sources
 
 if TYPE_CHECKING:
     from .bench import Workbench
+
+
+_READER = ThreadPoolExecutor(1)
+"""Reads the next image while the user looks at this one."""
 
 
 class ProjectEditor(Editor):
@@ -28,7 +33,6 @@ class ProjectEditor(Editor):
         self._queue: list[int] | None = None
         self._edited_sizes: dict[int, tuple[int | None, int | None]] = {}
         self._number, self._labels = 0, ImageLabels()
-        self._reader = ThreadPoolExecutor(1)
         self._ahead: tuple[int, Future[Array]] | None = None
         super().__init__(bench, project.landmark_names, project.outlines, Overlay(2, "landmarks"))
         self._bind_keys(self.overlay.shapes)
@@ -64,6 +68,8 @@ class ProjectEditor(Editor):
         An image that is missing or resized shows as black, and `record.problem` says why.
         """
         record, ahead, self._ahead = self.project.record(key), self._ahead, None
+        if ahead and ahead[0] != key:
+            ahead[1].cancel()
         try:
             pixels = (
                 ahead[1].result() if ahead and ahead[0] == key else self.project.read_image(key)
@@ -81,7 +87,7 @@ class ProjectEditor(Editor):
         self.draw()
         self.bench.viewer.reset_view()
         if (following := self._neighbour(1)) is not None:
-            self._ahead = following, self._reader.submit(self.project.read_image, following)
+            self._ahead = following, _READER.submit(self.project.read_image, following)
 
     def activate(self) -> None:
         """Bring back any layer that was deleted, and make clicks place and drag points again."""
@@ -108,8 +114,10 @@ class ProjectEditor(Editor):
         self._then_go_on(super().accept, lambda: True)
 
     def reject(self) -> None:
-        """Reject the current prediction, and go on if it was the image's last."""
-        self._then_go_on(super().reject, lambda: self.record.status != "predicted")
+        """Reject the current prediction, and in a review go on if it was the image's last."""
+        self._then_go_on(
+            super().reject, lambda: self.reviewing and self.record.status != "predicted"
+        )
 
     def set_landmarks(self, names: Iterable[str], **options: Any) -> None:
         """As `Project.set_landmarks`. Earlier edits can then no longer be undone."""

@@ -9,19 +9,25 @@ from ..core.types import Array
 
 SETTLED, PREDICTED, DOUBTFUL = "#00c8ff", "#ffc400", "#ff2d78"
 FOUND = "#3ddc84"
+_ON_LIGHT, _ON_DARK = (0, 0.1, 0.85, 1), (1, 1, 1, 1)
 MOST_CAPTIONS = 40
 """With more landmarks than this, their names would hide the image."""
 MOST_CAPTIONED_ROWS = 5000
 """napari lays out text for every point of a layer, even where it is empty."""
 
 
-def points_style(image_size: float) -> dict[str, Any]:
+def marker_limits(landmarks: int) -> tuple[int, int]:
+    """Return the least and greatest size of a marker on screen."""
+    return 2, 10 if landmarks <= MOST_CAPTIONS else 6
+
+
+def points_style(image_size: float, landmarks: int = 1) -> dict[str, Any]:
     """Return marker settings for an image whose longer side has `image_size` pixels."""
     return {
-        "size": image_size / 90,
-        "canvas_size_limits": (7, 11),
+        "size": image_size / 60,
+        "canvas_size_limits": marker_limits(landmarks),
         "border_color": "black",
-        "border_width": 0.08,
+        "border_width": 0.1,
         "face_color": SETTLED,
     }
 
@@ -33,15 +39,15 @@ def short_names(names: Sequence[str]) -> list[str]:
     return [str(number + 1) for number in range(len(names))]
 
 
-def caption_style(
-    strings: Any, image_size: float, ndim: int, *, light: bool = False
-) -> dict[str, Any]:
-    """Return settings for the text beside points, on a dark or a `light` image."""
+def caption_style(strings: Any, image_size: float, ndim: int, *, light: Array) -> dict[str, Any]:
+    """Return settings for the text beside points, each on a dark or a `light` ground."""
     return {
         "string": {"array": np.asarray(strings, dtype=str), "default": ""},
         "visible": any(strings),
         "size": 8,
-        "color": "#0020e0" if light else "#9fe8ff",
+        "color": {"array": np.where(light[:, None], _ON_LIGHT, _ON_DARK), "default": _ON_DARK}
+        if any(strings)
+        else _ON_DARK,
         "anchor": "lower_left",
         "translation": [0.0] * (ndim - 2) + [image_size / 200] * 2,
     }

@@ -14,8 +14,10 @@ from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QMenu
 
 from ...core.types import Array
 from ...io.formats.records import UnstatedConvention
+from ...io.images import list_images
 from ...io.labels import LABEL_SUFFIXES, PROJECT_SUFFIX
-from ...io.project import ImageRecord
+from ...io.project import create_project
+from ...io.project_images import ImageRecord
 from .. import opening, style
 from ..project_editor import ProjectEditor
 from ..tasks import Steps
@@ -39,6 +41,9 @@ class LabelPanel(Panel):
         more.setMenu(menu := QMenu(more))
         menu.addAction("Open a project or label file…", guarded(self._open_file))
         menu.addAction("Add a folder of images to this project…", guarded(self._add_folder))
+        menu.addAction(
+            "Start a project outside its images' folder…", guarded(self._start_elsewhere)
+        )
         menu.addAction("Try it on synthetic wings…", guarded(self._open_sample))
         self.images = Table(
             {"Image": 0, "Status": 105},
@@ -295,6 +300,21 @@ class LabelPanel(Panel):
     def _add_folder(self) -> None:
         if self.editor and (folder := dialogs.folder_to_open(self, "Add a folder of images")):
             self.run(opening.add_images.steps(self.viewer, folder))
+
+    def _start_elsewhere(self) -> None:
+        def steps() -> Steps:
+            project = yield lambda progress: create_project(
+                path, list_images(folder), progress=progress
+            )
+            yield from opening.open_project.steps(self.viewer, project)
+
+        kinds = [f"Projects (*{PROJECT_SUFFIX})"]
+        folder = dialogs.folder_to_open(self, "Open a folder of images")
+        if (
+            path := folder
+            and dialogs.file_to_save(self, f"{Path(folder).name}{PROJECT_SUFFIX}", kinds)[0]
+        ):
+            self.run(steps())
 
     def _open_sample(self) -> None:
         if parent := dialogs.folder_to_open(self, "Where shall the folder “synthetic wings” go?"):

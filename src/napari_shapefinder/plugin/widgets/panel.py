@@ -7,12 +7,15 @@ from typing import Any, ClassVar
 from napari import Viewer
 from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
     QBoxLayout,
     QCheckBox,
     QDockWidget,
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QLineEdit,
     QProgressBar,
     QPushButton,
     QScrollArea,
@@ -20,7 +23,6 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 
 from ..bench import workbench
 from ..tasks import Steps, reported
@@ -37,7 +39,7 @@ class Panel(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.bench = workbench(napari_viewer)
-        self.bench.spawn = in_background
+        self.bench.spawn, self.bench.is_typing = in_background, _leave_field
         self.job: Job | None = None
         self.hint, self.bar = text_label(), QProgressBar()
         self.hint.setMinimumHeight(2 * self.hint.fontMetrics().lineSpacing() + 6)
@@ -198,15 +200,28 @@ def column(*widgets: QWidget) -> QWidget:
     return made
 
 
-def folded(title: str, fields: Mapping[str, QWidget]) -> QCollapsible:
+def folded(title: str, fields: Mapping[str, QWidget]) -> QWidget:
     """Return labelled fields that stay out of sight until they are wanted."""
     form = QFormLayout(content := QWidget())
     form.setContentsMargins(0, 0, 0, 0)
     form.setSpacing(4)
     for label, field in fields.items():
         form.addRow(label, field)
-    fold: Any = QCollapsible(title)
-    fold.layout().setContentsMargins(0, 0, 0, 0)
-    fold.toggleButton().setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    fold.addWidget(content)
+
+    def toggle() -> None:
+        content.setVisible(content.isHidden())
+        handle.setText(f"{'▸' if content.isHidden() else '▾'} {title}")
+
+    handle = button(f"▸ {title}", toggle)
+    handle.setStyleSheet("text-align: left; background: transparent")
+    fold = column(handle, content)
+    content.hide()
     return fold
+
+
+def _leave_field() -> bool:
+    """Give the keys back to the canvas if a text field has them, and say whether one had."""
+    if not isinstance(field := QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+        return False
+    field.clearFocus()
+    return True

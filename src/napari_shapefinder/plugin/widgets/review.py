@@ -9,7 +9,7 @@ from napari import Viewer
 from napari.utils import notifications
 from qtpy.QtWidgets import QLabel, QLineEdit
 
-from ...io.project import ImageRecord, worst_first
+from ...io.project_images import ImageRecord, worst_first
 from .. import exporting, style, training
 from ..tasks import plain
 from . import dialogs
@@ -123,6 +123,11 @@ class ReviewPanel(Panel):
             return f"Click where “{editor.names[editor.landmark]}” belongs; M if it is missing."
         if record.status == "nothing found":
             return "Nothing was found here. Press Enter if that is right, or click the landmarks."
+        if record.status == "predicted" and record.objects > 1:
+            return (
+                f"Enter accepts all {record.objects} objects. X rejects the numbered one; "
+                "click a point to pick another."
+            )
         if record.status == "predicted":
             return f"{record.name}: drag any point that is off, then press Enter. → skips it."
         if waiting:

@@ -109,8 +109,12 @@ class TrainPanel(Panel):
         if model is None:
             return
         suspects = Table(
-            {"Image": 110, "What looks wrong": 0},
-            lambda suspect: (suspect.image_name, suspect.reason),
+            {"Image": 95, "Points": 65, "What looks wrong": 0},
+            lambda suspect: (
+                suspect.image_name,
+                ", ".join(model.landmark_names[index] for index in suspect.landmarks),
+                suspect.reason,
+            ),
             lambda suspect: training.show_suspect(self.viewer, suspect),
         )
         suspects.show_items(model.suspects)

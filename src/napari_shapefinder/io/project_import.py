@@ -1,0 +1,105 @@
+"""Starting a project from labels, without taking a table's predictions for a person's work."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from ..core.dataset import Dataset
+from ..core.types import Array, Progress
+from . import project_tables as tables
+from .formats.text import Numbers, from_text, read_text, table_rows
+from .image_names import relative_name, split_frame
+from .images import ImageFiles
+from .project_images import insert_images, read_headers
+from .project_labels import ACCEPTED, PREDICTED, ImageLabels, Instance
+from .project_tables import transaction
+
+
+def read_instances(dataset: Dataset, source: Path | None = None) -> list[list[Instance]]:
+    """Return each image's objects. Points count as placed, unless `source`, the file that the
+    dataset was read from, is a table of results that gives them another origin.
+    """
+    is_table = source and source.is_file() and source.suffix.lower() in (".csv", ".tsv", ".txt")
+    text = read_text(source) if source and is_table else ""
+    rows, numbers = table_rows(text), Numbers(text)
+    header = [cell.lower() for cell in next(iter(rows), (0, []))[1]]
+    # The reader has matched rows to images and landmarks; a point's position finds its row again.
+    trust: dict[tuple[float, ...], deque[tuple[str, float, Instance]]] = defaultdict(deque)
+    fits: dict[tuple[object, ...], Instance] = {}
+    blank = Instance.blank(len(dataset.landmark_names))
+    for line, cells in rows if {"origin", "x", "y"} <= set(header) else ():
+        row, where = defaultdict(str, zip(header, cells)), f"{source}: line {line}"
+        if cells != header and row["x"]:
+            score, radius = (numbers(row[name], where) for name in ("score", "uncertainty"))
+            key = tuple(row[name] for name in ("score", "hand", "needs_review", "model"))
+            if key not in fits:
+                fits[key] = replace(
+                    blank,
+                    score=None if np.isnan(score) else score,
+                    mirrored={"same": False, "mirrored": True}.get(row["hand"]),
+                    needs_review=row["needs_review"].upper() == "TRUE",
+                    model=from_text(row["model"]) or None,
+                )
+            trust[numbers.point((row["x"], row["y"]), where)].append(
+                (row["origin"], radius, fits[key])
+            )
+
+    def instance(points: Array) -> Instance:
+        item, fit = Instance.from_points(points), blank
+        for index, (y, x) in enumerate(points.tolist() if trust else ()):
+            if trust.get((x, y)):
+                origin, radius, fit = trust[x, y].popleft()
+                if origin in (PREDICTED, ACCEPTED):
+                    item.origins[index], item.uncertainty[index] = origin, radius
+        return replace(fit, points=item.points, origins=item.origins, uncertainty=item.uncertainty)
+
+    return [list(map(instance, shapes)) for shapes in dataset.shapes]
+
+
+def import_labels(
+    path: Path, dataset: Dataset, instances: Iterable[Sequence[Instance]], progress: Progress | None
+) -> None:
+    """Add a dataset's images, with their `instances`, to a project that has its landmarks."""
+    files = dataset.images
+    if not isinstance(files, ImageFiles):
+        raise ValueError("a project needs images that are files; save them first")
+    names = [relative_name(file, path.parent) for file in files.paths]
+    headers = (
+        header
+        for name, run in groupby(zip(names, files.frames), lambda pair: pair[0])
+        for _, header in read_headers(path.parent, name, [frame for _, frame in run])
+    )
+    with transaction(path, write=True) as db:
+        for index, (name, frame, items) in enumerate(zip(names, files.frames, instances)):
+            if progress:
+                progress(index, len(dataset))
+            insert_images(db, [(name, frame, *next(headers))])
+            (image,) = db.execute(
+                "SELECT id FROM images WHERE path = ? AND frame = ?", [name, frame]
+            ).fetchone()
+            group = dataset.groups[index]
+            db.execute(
+                "UPDATE images SET subject = ?, row_spacing = coalesce(?, row_spacing), "
+                "column_spacing = coalesce(?, column_spacing) WHERE id = ?",
+                [
+                    None
+                    if group
+                    in (
+                        dataset.image_names[index],
+                        name,
+                        split_frame(dataset.image_names[index])[0],
+                    )
+                    else group,
+                    *(dataset.spacings[index] or (None, None)),
+                    image,
+                ],
+            )
+            old = tables.read_labels(db, image)
+            kept = (*old.instances, *(item for item in items if item.present.any()))
+            tables.write_labels(
+                db, image, old, ImageLabels(kept, any(i.settled.any() for i in kept))
+            )
