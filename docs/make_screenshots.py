@@ -48,6 +48,10 @@ def main() -> None:
                 if (image, index) == (2, 8):
                     save(viewer, "label")
             editor.step()
+        for points in truth[3]:
+            editor.new_object()
+            for point in points:
+                editor.place(point)
         editor.step()
         for _ in range(5):
             settle()

@@ -55,6 +55,7 @@ def detect(
     bench.add_helper(
         CANDIDATES, Points, lift(candidates.points, picture.plane), picture.layer, **markers
     )
+    bench.helpers[CANDIDATES].blending = "translucent_no_depth"  # Or faint ones would hide others.
     bench.detection = Detection(picture, model, candidates)
     yield from filter_candidates.steps(viewer, min_score)
     return candidates

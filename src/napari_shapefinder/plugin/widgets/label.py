@@ -56,7 +56,8 @@ class LabelPanel(Panel):
             lambda i: self._edit("choose", landmark=i),
             headed=False,
         )
-        self.landmarks.setFixedWidth(145)
+        self.landmarks.setFixedWidth(155)
+        self.landmarks.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.guide = Sketch("Your first object will show here, as a guide to the order.")
         self.guide.picked.connect(
             guarded(lambda i: self._edit("choose", landmark=i), arguments=True)
