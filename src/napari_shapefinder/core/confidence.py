@@ -17,7 +17,7 @@ WRONG = 0.05
 """A fit whose mean error is this many diameters or more is wrong."""
 
 _COVERAGE = 0.9
-_LEAST_MATCH = 0.45
+_LEAST_MATCH = 0.35
 _CONVINCING = 0.75
 # Of the log radius, on the log of a point's spread and on the object's match: what is assumed
 # before any is measured, for how many objects, and the bounds that keep their signs.

@@ -86,7 +86,7 @@ class TrainingSet:
     def sizes(self) -> list[int]:
         """Return the object's size at each level of a search, up to the images' own resolution."""
         largest = min(FINEST_SIZE, 1.5 * np.median([example.size for example in self.examples]))
-        return [64 * 2**level for level in range(max(0, int(np.log2(largest / 64))) + 1)]
+        return [64 * 2**level for level in range(max(1, int(np.log2(largest / 64))) + 1)]
 
     def jitter(self, spread: float, *shape: int) -> Array:
         """Return complex Gaussian noise with this standard deviation in each part."""

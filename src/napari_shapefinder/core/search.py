@@ -26,8 +26,8 @@ _PROMISING = 0.55  # support that is worth a fit before the other poses are scan
 _RIVAL = 0.6  # of the best support, below which a hypothesis is not fitted
 _LEAST_SUPPORT = 0.25
 _SCREENING_STEPS = 2
-_SUPPORT_WEIGHT = 1.0  # against the match, in choosing among fits
-_TRAINED_POSE_BONUS = 0.25
+_SUPPORT_WEIGHT = 0.6  # against the match, in choosing among fits
+_TRAINED_POSE_BONUS = 0.6
 _OVERLAP = 1.5  # standard deviations of the shape's points
 
 

@@ -39,9 +39,9 @@ def from_state(state: Any, array: Callable[[int], Array], parts: Mapping[str, ty
 
 
 def fingerprint(value: Any) -> str:
-    """Return 12 hexadecimal digits that change with anything in `value`."""
+    """Return a short hash of `value`. It starts with a letter, to stay text in a spreadsheet."""
     arrays: list[Array] = []
     digest = hashlib.sha256(json.dumps(to_state(value, arrays)).encode())
     for each in arrays:
         digest.update(each.tobytes())
-    return digest.hexdigest()[:12]
+    return "m" + digest.hexdigest()[:11]

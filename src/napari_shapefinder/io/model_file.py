@@ -13,6 +13,7 @@ from numpy.lib import format as npy
 from ..core.confidence import ErrorModel, MatchScale
 from ..core.detect.gradient import GradientDetector
 from ..core.detect.hypotheses import SetTester
+from ..core.fit.correction import Correction
 from ..core.fit.filters import FilterFitter, FilterLevel
 from ..core.model import Model
 from ..core.poses import TrainedPoses
@@ -34,6 +35,7 @@ _PARTS = {
     for part in (
         *(Model, Searcher, TrainedPoses, MatchScale, ErrorModel, FeatureRanking, Suspect),
         *(ShapeModel, Subspace, SetTester, GradientDetector, FilterFitter, FilterLevel),
+        Correction,
     )
 }
 _INDEX = "model.json"

@@ -28,7 +28,7 @@ _WINDOW = 6  # cells a side
 _QUARTER = 5  # angles in a quarter turn; the rest follow by symmetry
 _SIZE_RATIO = 1.25
 _COPIES = 2
-_RIDGE = 0.03  # of the mean variance
+_RIDGE = 0.02  # of the mean variance
 _BACKGROUND_WINDOWS = 8000
 _FLOOR = 0.35  # of a typical true response
 

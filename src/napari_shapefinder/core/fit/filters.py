@@ -19,13 +19,14 @@ from ..shape.model import Evidence, ShapeModel
 from ..shape.symmetric import Symmetric
 from ..types import Array
 from .base import Estimate, Start
+from .correction import Correction
 from .correlation import CELL, GRID, normal_equations, respond, solve_filters, spectra
 
 _LANDMARK_GAP = 5.0  # cells between the landmarks that a coarse level uses
 _LEAST_LANDMARKS = 12
 _COPIES = 2
 _SHIFT_JITTER = 2.5  # cells
-_POSE_JITTER = 0.05
+_POSE_JITTER = 0.07
 _BATCH = 16
 _ROUNDS = 2
 _MEMORY = 0.5  # the weight that a level leaves to the coarser ones
@@ -61,20 +62,24 @@ class _Belief(NamedTuple):
 
     estimate: Estimate
     evidence: Evidence
-    levels: int
+    path: tuple[Array, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class FilterFitter:
     shape: ShapeModel
     levels: tuple[FilterLevel, ...]
+    correction: Correction
 
     def steps(self, pyramid: Pyramid, start: Start) -> Iterator[Estimate]:
         belief = _first_belief(start.z)
         for level in self.levels:
             responses = _responses(pyramid, self.shape, level, belief.estimate.z, start.mirrored)
             belief = _update(belief, self.shape, level, responses, start.pinned)
-            yield belief.estimate
+            estimate = belief.estimate
+            if level is self.levels[-1]:
+                estimate = estimate._replace(z=self.correction.apply(self.shape, belief.path))
+            yield estimate
 
 
 def train_filters(training: TrainingSet) -> list[FilterFitter]:
@@ -98,12 +103,13 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
             training.tick()
         sharpness = _likeliest_sharpness(responses, np.array(offsets))
         stack.append([replace(level, sharpness=sharpness) for level in levels])
-        if size != sizes[-1]:
-            beliefs = [
-                _update(belief, training.shapes[example.fold], stack[-1][-1], response, None)
-                for example, belief, response in zip(examples, beliefs, responses)
-            ]
-    return [FilterFitter(shape, levels) for shape, levels in zip(training.shapes, zip(*stack))]
+        beliefs = [
+            _update(belief, training.shapes[example.fold], stack[-1][-1], response, None)
+            for example, belief, response in zip(examples, beliefs, responses)
+        ]
+    labels = np.array([example.labels for example in examples])
+    correction = Correction.measure(training.shape, [belief.path for belief in beliefs], labels)
+    return [FilterFitter(*parts, correction) for parts in zip(training.shapes, zip(*stack))]
 
 
 def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Array]:
@@ -150,7 +156,7 @@ def _likeliest_sharpness(responses: list[Array], offsets: Array) -> Array:
 
 def _first_belief(z: Array) -> _Belief:
     nothing = np.zeros(len(z))
-    return _Belief(Estimate(z, 0.0, nothing), Evidence.at(z, nothing), 0)
+    return _Belief(Estimate(z, 0.0, nothing), Evidence.at(z, nothing), ())
 
 
 def _responses(
@@ -191,13 +197,13 @@ def _update(
     fitted, covariance = expected.plus(evidence).solve()
     moved = (fitted + shape.z) * factor + shift
     match = float(np.vdot(weights, responses)) / len(seen)
-    match += (belief.estimate.match - match) * belief.levels / (belief.levels + 1)
+    match += (belief.estimate.match - match) * len(belief.path) / (len(belief.path) + 1)
     return _Belief(
         Estimate(
             moved if pinned is None else np.where(pinned, z, moved), match, np.sqrt(covariance.mean)
         ),
         Evidence(evidence.precision, evidence.pull - evidence.precision @ fitted),
-        belief.levels + 1,
+        (*belief.path, moved),
     )
 
 

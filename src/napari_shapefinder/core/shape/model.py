@@ -15,12 +15,12 @@ from .symmetric import Symmetric
 VARIANCE_SHARE = 0.98
 # Shapes vary in ways that a few examples never show. What left-out examples did is spread over
 # smooth deformations, as (width in diameters, weight), and over each point alone.
-_SMOOTH_SLACK = ((0.25, 0.9), (0.07, 0.45))
-_OWN_SLACK = 0.2
+_SMOOTH_SLACK = ((0.25, 0.5), (0.07, 0.25))
+_OWN_SLACK = 1.0
 _LEAST_SLACK = 0.002**2
 _MODE_GAIN = 1.5  # real shapes have heavier tails than a Gaussian
 _MOST_MODES = 60
-_POSE_SPREAD = 0.06  # of a start: in diameters, radians and relative size
+_POSE_SPREAD = 0.04  # of a start: in diameters, radians and relative size
 _TURN_REACH = np.radians(15)
 
 
@@ -108,6 +108,12 @@ class ShapeModel:
         """The inverse covariance of the mean shape's own points."""
         spread = Symmetric(np.mean(np.abs(self.z) ** 2) / 2, np.mean(self.z**2) / 2)
         return spread.widened(0.03**2).inverse()
+
+    @cached_property
+    def point_spreads(self) -> Array:
+        """The (n,) standard deviations of the points about the mean shape."""
+        basis, own = self._prior
+        return np.sqrt((np.abs(basis[4:]) ** 2).sum(0) / 2 + own)
 
     def pose_of(self, z: Array) -> tuple[complex, complex]:
         """Return the factor and shift that bring the mean shape onto (n,) complex points."""
