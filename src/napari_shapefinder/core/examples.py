@@ -71,6 +71,7 @@ class TrainingSet:
 
     examples: list[Example]
     shapes: list[ShapeModel]
+    outlines: tuple[tuple[int, ...], ...]
     suspects: list[Suspect]
     rng: np.random.Generator
     tick: Callable[[], None]
@@ -129,7 +130,7 @@ def gather(dataset: Dataset, rng: np.random.Generator, tick: Callable[[], None])
             Example(nearby, labels[index], z, factor, shift, hand, fold, image, instance)
         )
         tick()
-    return TrainingSet(examples, [*shapes, shape], suspects, rng, tick)
+    return TrainingSet(examples, [*shapes, shape], dataset.outlines, suspects, rng, tick)
 
 
 def _usable_objects(dataset: Dataset) -> tuple[list[tuple[int, int]], Array]:

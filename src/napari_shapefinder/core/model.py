@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from .confidence import ErrorModel
 from .dataset import as_spacing
 from .detect.base import Responses
+from .fit.appearance import AppearanceFitter, AppearanceModel
 from .fit.base import Estimate, Start
-from .image.pyramid import Pyramid, stretch_of
+from .image.pyramid import Pyramid, stretch_of, to_grey
 from .poses import Range, Request
 from .results import Candidates, FeatureRanking, Fit, Hypothesis, Suspect
 from .search import Searcher
@@ -23,6 +24,8 @@ from .state import fingerprint
 from .types import Array
 
 _ROUGH_NOISE = 0.02  # diameters
+_PICTURE_SIZE = 200  # pixels across the object
+_PICTURE_MARGIN = 0.15  # diameters
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +39,7 @@ class Model:
     ranking : how a detector at each landmark did.
     landmark_errors : (n,) the mean error of local search on held-out training objects, in % of
         the object's diameter.
+    error_split : the "reconstruction" and "search" parts of that error, within the shape subspace.
     suspects : training labels that look wrong.
     """
 
@@ -44,6 +48,7 @@ class Model:
     options: dict[str, str]
     ranking: FeatureRanking
     landmark_errors: Array
+    error_split: dict[str, float]
     suspects: tuple[Suspect, ...]
     searcher: Searcher
     find_errors: ErrorModel
@@ -66,7 +71,7 @@ class Model:
     @property
     def limits(self) -> dict[str, Array]:
         """Each subspace's limits on its modes, in standard deviations."""
-        return {"shape": self.shape.subspace.limits}
+        return {name: each.limits for name, each in self.searcher.fitter.subspaces.items()}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -189,6 +194,46 @@ class Model:
             pose = self._pose(z, hand)
             hypotheses.append(Hypothesis(points, members[members >= 0], probability, *pose, hand))
         return hypotheses
+
+    def appearance(self, deviations: ArrayLike = ()) -> Array:
+        """Draw an appearance model with its first modes at these many standard deviations.
+
+        Returns an (h, w) picture that is NaN outside the object.
+        """
+        model = self._appearance_model()
+        joined = model.joint.from_deviations(np.asarray(deviations))
+        z, texture = model.generate(model.joint.project(joined))
+        ends = to_points(self.shape.z)
+        low, high = ends.min(0) - _PICTURE_MARGIN, ends.max(0) + _PICTURE_MARGIN
+        rows, columns = (np.arange(*pair, 1 / _PICTURE_SIZE) for pair in zip(low, high))
+        return model.warp.paint(texture, z, rows[:, None] + 1j * columns)
+
+    def reconstruct(self, image: Any, fit: Fit, *, spacing: ArrayLike | None = None) -> Array:
+        """Return an appearance model's (H, W) picture of a fit, in the image's own grey values.
+
+        It is NaN outside the object.
+        """
+        model, pyramid = self._appearance_model(), Pyramid(image, as_spacing(spacing))
+        z = reflect(to_complex(fit.points * pyramid.stretch), fit.mirrored)
+        _, texture = model.generate(model.explain(z, model.warp.texture(pyramid, z, fit.mirrored)))
+        margin = _PICTURE_MARGIN * diameter(fit.points * pyramid.stretch)
+        low, high = np.clip(
+            [fit.points.min(0) - margin, fit.points.max(0) + margin], 0, pyramid.shape
+        )
+        box = tuple(slice(int(first), int(last)) for first, last in zip(low, high))
+        pixels = to_complex(np.moveaxis(np.mgrid[box], 0, -1) * pyramid.stretch)
+        painted = model.warp.paint(texture, z, pixels.conj() if fit.mirrored else pixels)
+        grey = to_grey(np.asarray(image)[box])
+        shared = grey[np.isfinite(painted + grey)]
+        picture = np.full(pyramid.shape, np.nan, np.float32)
+        if shared.size:
+            picture[box] = shared.mean() + shared.std() * painted
+        return picture
+
+    def _appearance_model(self) -> AppearanceModel:
+        if not isinstance(self.searcher.fitter, AppearanceFitter):
+            raise ValueError('only a model trained with fitter="aam" has an appearance')
+        return self.searcher.fitter.models[-1]
 
     def _possible_hands(self, z: Array) -> list[bool]:
         if is_mirrored(z, self.shape.z):

@@ -8,7 +8,6 @@ import numpy as np
 from .types import Array
 
 USUAL_LIMIT = 3.0
-_MOST_REFITS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +30,18 @@ class Subspace:
     limits: Array
 
     @classmethod
-    def from_samples(cls, samples: Array, share: float, *, refits: int = _MOST_REFITS) -> Self:
+    def from_samples(cls, samples: Array, share: float, parts: Array | None = None) -> Self:
         """Keep the modes that explain `share` of the variance of (m, d) samples.
 
-        Residual variances come from leaving each sample out in turn, or a few at a time where
-        there are more than `refits`. With 0 refits they are those of the samples themselves.
+        Residual variances come from leaving out each of the (m,) `parts` in turn. Without two
+        or more parts they are those of the samples themselves, which are too small.
         """
         mean = samples.mean(0)
         centred = samples - mean
         modes, variances = principal_components(centred, share)
         residuals = centred - centred @ modes.T @ modes
-        parts = min(refits, len(samples)) if len(samples) > 1 else 0
-        for part in range(parts):
-            left_out = np.arange(len(samples)) % parts == part
+        for part in np.unique(parts) if parts is not None and np.ptp(parts) else ():
+            left_out = parts == part
             rest_mean = centred[~left_out].mean(0)
             rest_modes, _ = principal_components(centred[~left_out] - rest_mean, share)
             unseen = centred[left_out] - rest_mean

@@ -1,23 +1,34 @@
 """Training a model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from . import validation
 from .dataset import Dataset
+from .detect.base import Detector
 from .detect.calibration import measure_tester
 from .detect.gradient import train_gradient
-from .examples import gather
+from .detect.grey_training import train_grey
+from .examples import TrainingSet, gather
+from .fit.appearance import train_appearance
+from .fit.base import Fitter
 from .fit.filters import train_filters
+from .fit.profiles import train_profiles
+from .fit.tuning import tune_limits
 from .model import Model
 from .poses import TrainedPoses
 from .search import Searcher
 from .size_limits import MAX_KEY_LANDMARKS, check_limit
 from .types import DETECTORS, FITTERS, SUBSPACES, Array, Progress
 
-_DETECTORS = {"gradient": train_gradient}
-_FITTERS = {"filters": train_filters}
+# Each fitter's training, and the choice of limits that measures best for it.
+_FITTERS: dict[str, tuple[Callable[[TrainingSet], Sequence[Fitter]], str]] = {
+    "filters": (train_filters, "variance"),
+    "profiles": (train_profiles, "descent"),
+    "aam": (train_appearance, "descent"),
+}
+_MISS_RATE = 0.05
 _STEPS = 100
 
 
@@ -28,6 +39,7 @@ def train(
     fitter: str = FITTERS[0],
     subspace: str | None = None,
     key_landmarks: Iterable[int | str] | None = None,
+    miss_rate: float | None = None,
     rng: int | np.random.Generator | None = 0,
     progress: Progress | None = None,
 ) -> Model:
@@ -41,22 +53,31 @@ def train(
     subspace : how the limits on the modes are chosen: "variance", "parallel", "independent" or
         "descent". By default, whichever suits the fitter best.
     key_landmarks : indices or names of the 3 to 12 landmarks to detect, instead of the best ones.
+    miss_rate : the share of true features that a "grey" detector's threshold rejects; 0.05.
     rng : a seed or generator. The same dataset and seed give the same model.
     progress : called as `progress(done, total)`; cancels by raising.
     """
     _check_choice("detector", detector, DETECTORS)
     _check_choice("fitter", fitter, FITTERS)
-    subspace = "variance" if subspace is None else subspace
+    train_fitters, best_subspace = _FITTERS[fitter]
+    subspace = best_subspace if subspace is None else subspace
+    if miss_rate is not None and (detector != "grey" or not 0 < miss_rate < 1):
+        raise ValueError('miss_rate is for detector="grey", and lies between 0 and 1')
     _check_choice("subspace", subspace, SUBSPACES)
     keys = None if key_landmarks is None else _key_indices(key_landmarks, dataset.landmark_names)
 
     meter = _Meter(progress, sum(map(len, dataset.shapes)))
     training = gather(dataset, np.random.default_rng(rng), meter.stage(15, passes=1))
     meter.stage(30, passes=3)
-    detectors, ranking = _DETECTORS[detector](training, keys)
+    detectors: Sequence[Detector]
+    detectors, ranking = (
+        train_grey(training, keys, miss_rate or _MISS_RATE)
+        if detector == "grey"
+        else train_gradient(training, keys)
+    )
     tester = measure_tester(training, detectors)
     meter.stage(70, passes=2 * len(training.sizes()))
-    fitters = _FITTERS[fitter](training)
+    fitters = tune_limits(training, train_fitters(training), subspace)
 
     meter.stage(_STEPS - 1, passes=2.5)
     held_out = validation.refine_held_out(training, fitters)
@@ -70,6 +91,7 @@ def train(
         options={"detector": detector, "fitter": fitter, "subspace": subspace},
         ranking=ranking,
         landmark_errors=100 * validation.mean_errors(held_out),
+        error_split=validation.error_split(training, fitters, held_out),
         suspects=(*training.suspects, *strays),
         searcher=searchers[-1],
         find_errors=validation.measure_find_errors(training, searchers, held_out),

@@ -75,6 +75,23 @@ def mean_errors(held_out: HeldOut) -> Array:
     return np.nansum(held_out.errors, 0) / np.maximum(np.isfinite(held_out.errors).sum(0), 1)
 
 
+def error_split(
+    training: TrainingSet, fitters: Sequence[Fitter], held_out: HeldOut
+) -> dict[str, float]:
+    """Return the mean errors, in % of the diameter, of Zhao and Chua's figure 1.
+
+    "reconstruction" is from the labels to the nearest shape within the limits, and "search" from
+    there to the search's result.
+    """
+    parts = []
+    for example, steps in zip(training.examples, held_out.searches):
+        shape = fitters[example.fold].shape
+        nearest = shape.constrain(example.z)
+        distances = np.abs([example.z - nearest, nearest - shape.constrain(steps[-1].z)])
+        parts.append(100 * distances.mean(1) / example.size)
+    return dict(zip(("reconstruction", "search"), np.mean(parts, 0).tolist()))
+
+
 def stray_labels(training: TrainingSet, held_out: HeldOut, names: Sequence[str]) -> list[Suspect]:
     """Return the labels that lie far from where the held-out search put them, the worst first."""
     errors = np.nan_to_num(held_out.errors)

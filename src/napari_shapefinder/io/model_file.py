@@ -12,9 +12,13 @@ from numpy.lib import format as npy
 
 from ..core.confidence import ErrorModel, MatchScale
 from ..core.detect.gradient import GradientDetector
+from ..core.detect.grey import GreyDetector
+from ..core.detect.grey_model import GreyLevel
 from ..core.detect.hypotheses import SetTester
+from ..core.fit.appearance import AppearanceFitter, TextureLevel
 from ..core.fit.correction import Correction
 from ..core.fit.filters import FilterFitter, FilterLevel
+from ..core.fit.profiles import ProfileFitter, ProfileLevel
 from ..core.model import Model
 from ..core.poses import TrainedPoses
 from ..core.results import FeatureRanking, Suspect
@@ -35,7 +39,8 @@ _PARTS = {
     for part in (
         *(Model, Searcher, TrainedPoses, MatchScale, ErrorModel, FeatureRanking, Suspect),
         *(ShapeModel, Subspace, SetTester, GradientDetector, FilterFitter, FilterLevel),
-        Correction,
+        *(Correction, GreyDetector, GreyLevel, ProfileFitter, ProfileLevel),
+        *(AppearanceFitter, TextureLevel),
     )
 }
 _INDEX = "model.json"

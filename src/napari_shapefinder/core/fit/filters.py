@@ -18,7 +18,7 @@ from ..shape.alignment import reflect, spread_out
 from ..shape.model import Evidence, ShapeModel
 from ..shape.symmetric import Symmetric
 from ..types import Array
-from .base import Estimate, Start
+from .base import PINNED, Estimate, ShapeFitter, Start
 from .correction import Correction
 from .correlation import CELL, GRID, normal_equations, respond, solve_filters, spectra
 
@@ -32,7 +32,6 @@ _ROUNDS = 2
 _MEMORY = 0.5  # the weight that a level leaves to the coarser ones
 _NOISE = 0.06  # cells², which no response gets below
 _FIRST_GUESS = 3.0  # cells²
-_PINNED = 1e8
 _SHARPNESSES = np.array([4.0, 6, 10, 15, 25, 38, 55])
 _POOLING = 1.0
 
@@ -66,8 +65,7 @@ class _Belief(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FilterFitter:
-    shape: ShapeModel
+class FilterFitter(ShapeFitter):
     levels: tuple[FilterLevel, ...]
     correction: Correction
 
@@ -177,7 +175,7 @@ def _update(
     angle, current = float(np.angle(factor)), (z - shift) / factor - shape.z
     precision = belief.evidence.precision * _MEMORY
     if pinned is not None:
-        precision = precision.widened(_PINNED * pinned)
+        precision = precision.widened(PINNED * pinned)
     earlier = Evidence(precision, belief.evidence.pull * _MEMORY + precision @ current)
     log_likelihoods = responses * level.sharpness[:, None]
 

@@ -57,7 +57,7 @@ def gradient_channels(patches: Array, cell: int) -> Array:
     directions, intensity = channels[:8], channels[8]
     np.matmul(_MIXING, pooled[:6], out=directions)
     both = np.stack([pooled[0] + pooled[2], pooled[6]]).reshape(-1, rows, columns)
-    contrast, brightness = _filter(both, _blur(rows), _blur(columns)).reshape(2, -1)
+    contrast, brightness = _filter(both, blur_matrix(rows), blur_matrix(columns)).reshape(2, -1)
     contrast += _CONTRAST_FLOOR * contrast.sum() / contrast.size + 1e-20
     directions /= contrast
     np.sqrt(np.abs(directions, out=directions), out=directions)
@@ -88,7 +88,8 @@ def _pool(length: int, cell: int) -> Array:
 
 
 @lru_cache(maxsize=256)
-def _blur(length: int) -> Array:
+def blur_matrix(length: int) -> Array:
+    """Return the matrix that takes local means along an axis of this length."""
     cells = np.arange(length)
     return _averaging(np.exp(-0.5 * ((cells - cells[:, None]) / _NEIGHBOURHOOD) ** 2))
 

@@ -132,6 +132,13 @@ def stretch_of(spacing: Spacing | None) -> Array:
     return np.ones(2) if spacing is None else np.array(spacing) / min(spacing)
 
 
+def to_grey(pixels: Array) -> Array:
+    """Return an (H, W) or (H, W, channels) image as (H, W), without its alpha."""
+    if pixels.ndim == 2:
+        return pixels
+    return pixels[..., :3] @ _LUMA if pixels.shape[2] >= 3 else pixels[..., 0]
+
+
 def _checked(image: Any) -> Array:
     """Return the image as grey or RGB of 8 or 16 bits, or as finite grey float32."""
     shape = np.shape(image)
@@ -150,7 +157,7 @@ def _checked(image: Any) -> Array:
         pixels = pixels[..., :3] if shape[2] >= 3 else pixels[..., 0]
     if pixels.dtype.kind in "ui" and pixels.dtype.itemsize <= 2:
         return pixels
-    return _normalised(pixels @ _LUMA if pixels.ndim == 3 else pixels)
+    return _normalised(to_grey(pixels))
 
 
 def _normalised(pixels: Array) -> Array:
@@ -172,7 +179,7 @@ def _normalised(pixels: Array) -> Array:
 def _reduce(pixels: Array, factor: int) -> Array:
     """Return grey sums over blocks of `factor` pixels a side."""
     if factor == 1:
-        return np.ascontiguousarray(pixels @ _LUMA if pixels.ndim == 3 else pixels)
+        return np.ascontiguousarray(to_grey(pixels))
     height, width = pixels.shape[0] // factor, pixels.shape[1] // factor
     narrow = pixels.dtype == np.uint8 and factor <= 256
     bands = pixels[: height * factor].reshape(height, factor, *pixels.shape[1:])

@@ -20,6 +20,7 @@ _OWN_SLACK = 1.0
 _LEAST_SLACK = 0.002**2
 _MODE_GAIN = 1.5  # real shapes have heavier tails than a Gaussian
 _MOST_MODES = 60
+_MOST_LEFT_OUT = 40  # more shapes than this are left out a few at a time
 _POSE_SPREAD = 0.04  # of a start: in diameters, radians and relative size
 _TURN_REACH = np.radians(15)
 
@@ -68,14 +69,15 @@ class ShapeModel:
     @classmethod
     def from_aligned(cls, aligned: Array, turn_spread: float) -> Self:
         """Build the model from (m, n) complex aligned shapes, without missing points."""
-        return cls(Subspace.from_samples(aligned.view(float), VARIANCE_SHARE), turn_spread)
+        parts = np.arange(len(aligned)) % _MOST_LEFT_OUT
+        return cls(Subspace.from_samples(aligned.view(float), VARIANCE_SHARE, parts), turn_spread)
 
     def with_limits(self, limits: Array) -> Self:
         return replace(self, subspace=self.subspace.with_limits(limits))
 
     def refitted(self, aligned: Array) -> Self:
         """Return a model of other aligned shapes, with the same residual variances."""
-        subspace = Subspace.from_samples(aligned.view(float), VARIANCE_SHARE, refits=0)
+        subspace = Subspace.from_samples(aligned.view(float), VARIANCE_SHARE)
         residuals = self.subspace.residual_variances
         return replace(self, subspace=replace(subspace, residual_variances=residuals))
 
@@ -119,6 +121,17 @@ class ShapeModel:
         """Return the factor and shift that bring the mean shape onto (n,) complex points."""
         factor = complex(self._pose_weights @ z)
         return factor, complex(z.sum() / len(z))
+
+    def aligned(self, z: Array) -> Array:
+        """Return (n,) complex points in the model's frame, as a (2n,) sample of the subspace."""
+        factor, shift = self.pose_of(z)
+        return ((z - shift) / factor).view(float)
+
+    def constrain(self, z: Array) -> Array:
+        """Return the nearest shape to (n,) complex points that is within the modes' limits."""
+        factor, shift = self.pose_of(z)
+        parameters = self.subspace.constrain(self.subspace.project(self.aligned(z)))
+        return self.subspace.reconstruct(parameters).view(complex) * factor + shift
 
     def covariance(self, landmarks: Array) -> Array:
         """Return the (2k, 2k) covariance of k landmarks' rows and columns, pose aside."""
