@@ -224,7 +224,7 @@ class LabelPanel(Panel):
                 "Drag any proposed point that is off. Then press Enter to accept, or X to reject."
             )
         finished = sum(record.finished for record in editor.records)
-        return f"That makes {finished}. Press → for the next image, or N for another object here."
+        return f"Objects labelled: {finished}. Press → for the next image, or N for another object."
 
     def _landmark_cells(self, index: int) -> tuple[str, str]:
         marks = {"": "", "missing": "✕", "predicted": "?"}

@@ -16,6 +16,7 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QOpenGLWidget,
     QProgressBar,
     QPushButton,
     QScrollArea,
@@ -67,6 +68,7 @@ class Panel(QWidget):
         self._stale.start()
         self.bench.changed.connect(self._on_change)
         self.viewer.events.theme.connect(self._on_change)
+        self.viewer.layers.events.removing.connect(self._use_canvas_context)
 
     @property
     def viewer(self) -> Any:
@@ -105,6 +107,12 @@ class Panel(QWidget):
         if self._dock is None and isinstance(dock := self.parent(), QDockWidget):
             self._dock = dock
             dock.visibilityChanged.connect(self._on_visibility)
+
+    def _use_canvas_context(self) -> None:
+        """napari frees a layer in whichever OpenGL context is current, and can crash afterwards."""
+        if self._dock and (window := self._dock.parent()):
+            for canvas in window.findChildren(QOpenGLWidget):
+                canvas.makeCurrent()
 
     def _on_visibility(self, visible: bool) -> None:
         if visible:
