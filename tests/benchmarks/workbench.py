@@ -52,10 +52,17 @@ def timed(call, repeats=7, pause=0.1):
 
 def copies(folder, image, count, suffix):
     folder.mkdir()
-    image.save(first := folder / f"0{suffix}")
+    image.save(first := folder / f"0{suffix}", quality=90)
     for number in range(1, count):
         os.link(first, folder / f"{number}{suffix}")
     return sf.list_images(folder)
+
+
+def labelled(files, shapes, sample):
+    dataset = sf.Dataset.from_arrays(
+        ImageFiles(files), shapes, landmark_names=sample.landmark_names, outlines=sample.outlines
+    )
+    return create_project(files[0].with_name("benchmark.shapeproject"), dataset)
 
 
 def time_clicks(editor):
@@ -80,13 +87,7 @@ def time_clicks(editor):
 
 def many_images(viewer, root, sample):
     files = copies(root / "many", Image.fromarray(sample.images[0]), 10_000, ".png")
-    dataset = sf.Dataset.from_arrays(
-        ImageFiles(files),
-        [sample.shapes[0]] * len(files),
-        landmark_names=sample.landmark_names,
-        outlines=sample.outlines,
-    )
-    project = create_project(root / "many" / "many.shapeproject", dataset)
+    project = labelled(files, [sample.shapes[0]] * len(files), sample)
     opening = partial(plugin.open_project, viewer, project.path)
     first, again = timed(opening, 1), timed(opening, 3)
     print(f"Open a project of 10,000 labelled images: {first:.0f} ms; over another {again:.0f} ms")
@@ -115,20 +116,24 @@ def many_points(viewer, root, sample):
 
 def large_images(viewer, root, sample):
     for size in ((64, 64), (4000, 3000), (8660, 5774)):
-        photograph = Image.fromarray(sample.images[0]).resize(size).convert("RGB")
+        smooth = np.asarray(Image.fromarray(sample.images[0]).resize(size).convert("RGB"))
+        grain = np.random.default_rng(0).integers(0, 9, (*smooth.shape[:2], 1), np.uint8)
+        photograph = Image.fromarray(smooth.clip(0, 247) + grain)  # As a camera's, it is noisy.
         files = copies(root / f"large {size[0]}", photograph, 60, ".jpg")
         viewer.layers.clear()
         rest(0.1)
         layer = viewer.add_image(np.asarray(photograph), rgb=True)
-        alone = timed(partial(swap, layer, files[0]))
+        swapped = timed(partial(swap, layer, files[0]))
+        opened = timed(partial(viewer.open, files[0]), 3)
         viewer.layers.clear()
         rest(0.1)
-        editor = plugin.open_project(viewer, files[0].parent)
-        editor.set_landmarks(sample.landmark_names)
+        shapes = [(sample.shapes[0] + n / 10) * size[0] / 400 for n in range(len(files))]
+        editor = plugin.open_project(viewer, labelled(files, shapes, sample))
         paced, hurried = timed(editor.step, pause=1), timed(editor.step, pause=0)
         print(
-            f"Next image of {size[0]} × {size[1]}: {paced:.0f} ms after a second's look, "
-            f"{hurried:.0f} ms with the key held; napari alone {alone:.0f} ms"
+            f"Next labelled image of {size[0]} × {size[1]}: {paced:.0f} ms after a second's look, "
+            f"{hurried:.0f} ms with the key held; "
+            f"napari opens it, unlabelled, in {opened:.0f} ms, or swaps its data in {swapped:.0f} ms"
         )
         if size == (4000, 3000):
             before = memory()

@@ -60,16 +60,17 @@ class Overlay:
             named &= features["doubtful"]
         self.points.canvas_size_limits = style.marker_limits(len(names))
         colours = style.point_colours(features)
+        short = dict(zip(names, style.short_names(names)))
+        captions = np.where(named, [short[name] for name in features["landmark"]], "")
+        text = style.caption_style(
+            captions, self._size, self.points.ndim, light=is_light(image, data)
+        )
         self.points.selected_data = set()
         self.points.data = data
         self.points.features = features
         if len(data):
             self.points.face_color = colours
-        short = dict(zip(names, style.short_names(names)))
-        captions = np.where(named, [short[name] for name in features["landmark"]], "")
-        self.points.text = style.caption_style(
-            captions, self._size, self.points.ndim, light=is_light(image, data)
-        )
+        self.points.text.update(text, recurse=False)
         self._draw_paths(
             [
                 (lift(path, plane), style.PREDICTED if item.predicted.any() else style.SETTLED)

@@ -231,10 +231,10 @@ class ProjectEditor(Editor):
         else:
             self.image = self._new_layer(pixels)
         if self.image not in layers:
-            under = [
-                layers.index(x) for x in (self.overlay.shapes, self.overlay.points) if x in layers
-            ]
-            layers.insert(min(under, default=len(layers)) if at is None else at, self.image)
+            under = [layers.index(layer) for layer in self.layers if layer in layers]
+            layers.append(self.image)  # napari warns of a layer that is inserted under others.
+            if under:
+                layers.move(len(layers) - 1, min(under) if at is None else at)
         if old is not self.image and at is not None:
             layers.remove(old)
             self.image.name = old.name
