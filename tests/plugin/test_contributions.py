@@ -64,6 +64,7 @@ def test_saving_a_layer_never_replaces_a_project(viewer, make_project):
 def test_naparis_own_table_is_left_to_napari(tmp_path):
     (tmp_path / "points.csv").write_text("index,axis-0,axis-1\n0,1,2\n")
     assert get_reader(str(tmp_path / "points.csv")) is None
+    (tmp_path / "README.txt").write_text("Photographs of wings")
     assert get_reader(str(tmp_path)) is None
 
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QInputDialog, QMessageBox
+from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 import napari_shapefinder as sf
 from napari_shapefinder import plugin
@@ -229,3 +229,15 @@ def test_a_label_file_that_leaves_a_convention_open_is_asked_about(user, make_pr
     user.wait()
     assert user.bench.editor.project.path != project.path
     assert_allclose(sf.read_dataset(user.bench.editor.project.path).shapes, unseen.shapes[:2])
+
+
+def test_a_folder_of_masks_starts_a_project_once_its_images_are_named(user, folder, tmp_path):
+    (masks := tmp_path / "masks").mkdir()
+    distance = np.linalg.norm(np.moveaxis(np.indices((320, 400)), 0, -1) - (100, 150), axis=2)
+    Image.fromarray(distance <= 60).save(masks / "wing_002.png")
+    user.monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+    user.go_to("Label").open(masks, labels=True)
+    user.wait()
+    editor = user.bench.editor
+    assert [record.path for record in editor.records] == ["wings/wing_002.png"]
+    assert_allclose(np.linalg.norm(saved(editor.project) - (100, 150), axis=1), 60, atol=1)

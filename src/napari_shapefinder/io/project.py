@@ -310,17 +310,19 @@ class Project:
             return load_model(file)
 
 
-def open_project(path: FilePath, *, progress: Progress | None = None, **options: Any) -> Project:
+def open_project(
+    path: FilePath, *, labels: bool = False, progress: Progress | None = None, **options: Any
+) -> Project:
     """Open a project file, or the project of a folder of images or of a label file.
 
     A folder's project lies in it, and a label file's beside it. It is made on first use; from then
     on the project is the truth, and the label file is not read again. `options` are those of
-    `read_dataset`.
+    `read_dataset`. With `labels`, a folder is one of .pts files, StereoMorph files or masks.
     """
     source = Path(path).resolve()
     if source.suffix.lower() == PROJECT_SUFFIX:
         return Project(source)
-    if not source.is_dir():
+    if labels or not source.is_dir():
         if (target := source.with_name(source.name + PROJECT_SUFFIX)).exists():
             return Project(target)
         dataset = read_dataset(source, **options)

@@ -1,6 +1,7 @@
 """napari's File menu: opening and saving labels and projects, and the sample."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ from napari.layers import Image, Layer, Points
 
 from ..core.dataset import Dataset
 from ..core.synthetic import make_sample
-from ..io.formats.records import UnstatedConvention
+from ..io.formats import stereomorph
+from ..io.formats.text import read_text
 from ..io.images import ImageFiles
 from ..io.labels import PROJECT_SUFFIX, read_dataset, write_dataset, written_format
 from ..io.project import create_project
@@ -29,7 +31,9 @@ def get_reader(path: str | Sequence[str]) -> Callable[[str], list[Any]] | None:
     if not isinstance(path, str):
         return None
     if (source := Path(path)).is_dir():
-        return read_labels if any(source.glob("*.pts")) or any(source.glob("*.txt")) else None
+        texts = (read_text(file) for file in islice(source.glob("*.txt"), 3))
+        holds_labels = any(source.glob("*.pts")) or any(map(stereomorph.is_shapes, texts))
+        return read_labels if holds_labels else None
     with source.open("rb") as file:
         return None if file.read(6) == b"index," else read_labels  # That is napari's own CSV.
 
@@ -48,12 +52,12 @@ def read_labels(path: str) -> list[Any]:
             return dataset_to_layers(
                 read_dataset(path, **options), Path(path).stem, source=Path(path)
             )
-        except UnstatedConvention as doubt:
+        except (OSError, ValueError) as error:
             if viewer is None:
                 raise
-            from .widgets.dialogs import ask_convention
+            from .widgets.dialogs import settle
 
-            options[doubt.option] = ask_convention(doubt)
+            options |= settle(error)
 
 
 def write_labels(path: str, layers: Sequence[LayerData], *, format: str | None = None) -> list[str]:

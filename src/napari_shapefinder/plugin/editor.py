@@ -81,11 +81,7 @@ class Editor(ABC):
         key, instance, _ = self._choice
         if key == self.key:
             return min(instance, len(self.labels.instances))
-        needs = [  # An unfinished one comes first, then the weakest prediction.
-            (not (item.origins == "").any(), item.score or 0 if item.predicted.any() else np.inf)
-            for item in self.labels.instances
-        ]
-        return needs.index(min(needs)) if needs else 0
+        return _neediest(self.labels.instances)
 
     @property
     def current(self) -> Instance:
@@ -268,7 +264,10 @@ class Editor(ABC):
         """Make the layers show what is saved."""
         with self.gestures.ignored():
             self.overlay.follow(self.image)
-            self.overlay.draw(self.image, self._objects(), self.names, self.outlines, self.instance)
+            objects = self._objects()
+            current = {plane: _neediest(instances) for plane, instances in objects.items()}
+            current[self.picture.plane] = self.instance
+            self.overlay.draw(self.image, objects, self.names, self.outlines, current)
         self.bench.changed()
 
     def forget_history(self) -> None:
@@ -359,3 +358,12 @@ class Editor(ABC):
         if not self.bench.is_typing():
             with reported():
                 call()
+
+
+def _neediest(instances: Sequence[Instance]) -> int:
+    """Return the number of an unfinished object, or else of the weakest prediction."""
+    needs = [
+        (not (item.origins == "").any(), (item.score or 0) if item.predicted.any() else np.inf)
+        for item in instances
+    ]
+    return needs.index(min(needs)) if needs else 0

@@ -22,7 +22,8 @@ from .tasks import Action, Steps, plain
 def open_project(viewer: ViewerModel, path: FilePath | Project, **options: Any) -> Steps:
     """Show the project of a folder, label file or project file, and return its editor.
 
-    The model that it keeps becomes the current one. `options` are those of `read_dataset`.
+    The model that it keeps becomes the current one. `options` are those of
+    `napari_shapefinder.open_project`.
     """
     bench = workbench(viewer)
 

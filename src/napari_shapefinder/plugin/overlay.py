@@ -51,11 +51,18 @@ class Overlay:
             self._draw_paths([])
 
     def draw(
-        self, image: Image, objects: Objects, names: Sequence[str], outlines: Outlines, current: int
+        self,
+        image: Image,
+        objects: Objects,
+        names: Sequence[str],
+        outlines: Outlines,
+        current: Mapping[Plane, int],
     ) -> None:
-        """Show `objects`, with captions on object number `current` of each plane."""
+        """Show `objects`, with captions on the `current` object of each plane."""
         data, features = points_table(objects, names, self.points.ndim)
-        named = (features["instance"] == current) & (len(data) <= style.MOST_CAPTIONED_ROWS)
+        rows = [sum(item.present.sum() for item in instances) for instances in objects.values()]
+        named = features["instance"] == np.repeat([current[plane] for plane in objects], rows)
+        named &= len(data) <= style.MOST_CAPTIONED_ROWS
         if len(names) > style.MOST_CAPTIONS:
             named &= features["doubtful"]
         self.points.canvas_size_limits = style.marker_limits(len(names))

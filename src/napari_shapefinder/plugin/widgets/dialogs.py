@@ -41,14 +41,21 @@ def confirm(parent: Any, question: str) -> bool:
     return QMessageBox.question(parent, "Shapefinder", plain(question), yes | no, no) == yes
 
 
-def ask_convention(doubt: UnstatedConvention) -> str | int:
-    """Return the user's answer to what a label file leaves open."""
-    choices = {f"{value}: {meaning}": value for value, meaning in doubt.choices.items()}
-    question = plain(str(doubt).partition(": give ")[0])
-    answer, given = QInputDialog.getItem(None, "Shapefinder", question, ["", *choices], 0, False)
-    if not (given and answer):
-        raise ValueError(f"Not opened. {question}")
-    return choices[answer]
+def settle(error: Exception) -> dict[str, Any]:
+    """Ask for the option of `read_dataset` that would avoid `error`, or else raise it."""
+    if isinstance(error, UnstatedConvention):
+        choices = {f"{value}: {meaning}": value for value, meaning in error.choices.items()}
+        question = plain(str(error).partition(": give ")[0])
+        answer, given = QInputDialog.getItem(
+            None, "Shapefinder", question, ["", *choices], 0, False
+        )
+        if given and answer:
+            return {error.option: choices[answer]}
+    elif "with images=" in str(error):
+        caption = "Which folder holds the images that go with these labels?"
+        if folder := QFileDialog.getExistingDirectory(None, caption):
+            return {"images": folder}
+    raise error
 
 
 def _home(panel: Panel) -> Path:

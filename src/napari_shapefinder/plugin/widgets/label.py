@@ -13,7 +13,6 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QMenu
 
 from ...core.types import Array
-from ...io.formats.records import UnstatedConvention
 from ...io.images import list_images
 from ...io.labels import LABEL_SUFFIXES, PROJECT_SUFFIX
 from ...io.project import create_project
@@ -40,6 +39,9 @@ class LabelPanel(Panel):
         more = button("More", lambda: None)
         more.setMenu(menu := QMenu(more))
         menu.addAction("Open a project or label file…", guarded(self._open_file))
+        menu.addAction(
+            "Open a folder of masks, .pts or StereoMorph files…", guarded(self._open_labels)
+        )
         menu.addAction("Add a folder of images to this project…", guarded(self._add_folder))
         menu.addAction(
             "Start a project outside its images' folder…", guarded(self._start_elsewhere)
@@ -141,18 +143,17 @@ class LabelPanel(Panel):
     def editor(self) -> ProjectEditor:
         return self.bench.project_editor()
 
-    def open(self, path: str | Path) -> None:
+    def open(self, path: str | Path, **options: Any) -> None:
         """Open a folder, label file or project; then look for new and for damaged images."""
 
         def steps() -> Steps:
-            options: dict[str, Any] = {}
             while True:
                 try:
                     yield from opening.open_project.steps(self.viewer, path, **options)
                     break
-                except UnstatedConvention as doubt:
-                    options[doubt.option] = dialogs.ask_convention(doubt)
-            if Path(path).is_dir():
+                except (OSError, ValueError) as error:
+                    options.update(dialogs.settle(error))
+            if Path(path).is_dir() and not options:
                 yield from opening.add_images.steps(self.viewer)
             yield from opening.check_images.steps(self.viewer)
 
@@ -297,6 +298,10 @@ class LabelPanel(Panel):
     def _open_file(self) -> None:
         if path := dialogs.file_to_open(self, _LABEL_FILES):
             self.open(path)
+
+    def _open_labels(self) -> None:
+        if folder := dialogs.folder_to_open(self, "Open a folder of labels"):
+            self.open(folder, labels=True)
 
     def _add_folder(self) -> None:
         if self.editor and (folder := dialogs.folder_to_open(self, "Add a folder of images")):
