@@ -85,16 +85,18 @@ class TrainedPoses:
             sizes = _times(request.scales, self.size)
             yield from _possible(Poses(angles, sizes, request.box), request)
             return
+        guesses = list(self._size_guesses(request))
+        if trained_first:
+            for index, (low, high) in enumerate(guesses):
+                # A guess that overlaps an earlier one waits for the wider scans.
+                if all(high < before[0] or low > before[1] for before in guesses[:index]):
+                    poses = Poses(dict.fromkeys(hands, trained), (low, high), request.box)
+                    yield from _possible(poses, request)
         covered: list[Range] = []
-        for low, high in self._size_guesses(request):
-            if any(before[0] <= low and high <= before[1] for before in covered):
-                continue
-            covered.append((low / _BEYOND, high * _BEYOND))
-            if trained_first:
-                yield from _possible(
-                    Poses(dict.fromkeys(hands, trained), (low, high), request.box), request
-                )
-            yield from _possible(Poses(angles, covered[-1], request.box), request)
+        for low, high in guesses:
+            if not any(before[0] <= low and high <= before[1] for before in covered):
+                covered.append((low / _BEYOND, high * _BEYOND))
+                yield from _possible(Poses(angles, covered[-1], request.box), request)
 
     def _size_guesses(self, request: Request) -> Iterator[Range]:
         if request.spacing and self.physical_sizes:

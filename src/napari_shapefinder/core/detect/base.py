@@ -29,9 +29,9 @@ class Poses(NamedTuple):
     box: tuple[complex, complex]
 
     def size_steps(self, ratio: float) -> list[float]:
-        """Return the fewest sizes, at most `ratio` apart, that cover the range."""
+        """Return the fewest sizes, about `ratio` apart, that cover the range."""
         low, high = self.sizes
-        count = max(1, math.ceil(math.log(high / low) / math.log(ratio)))
+        count = max(1, math.ceil(math.log(high / low) / math.log(ratio) - 0.25))
         return [low * (high / low) ** ((step + 0.5) / count) for step in range(count)]
 
     def angle_steps(self, mirrored: bool, count: int) -> Array:

@@ -25,7 +25,6 @@ _STEP_SIZES = (1.0, 0.4)
 _SETTLED = 0.995  # of the last error
 _SHAPE_WEIGHT = 4.0  # the shape's share of the variance, against the texture's
 _COUPLING = 0.5
-_PRIOR = 0.0
 _NUDGE = 0.7  # pixels by which training displaces the model
 
 
@@ -148,11 +147,7 @@ class AppearanceModel:
         variance = texture_part.variances @ texture_part.modes**2 + 1e-9
         self._trust = 1 / (1 + 2 * variance / variance.mean())
         normal = (jacobian * self._trust) @ jacobian.T
-        # A weak pull towards the mean keeps the modes that the image hardly shows from wandering.
-        self._stiffness = _PRIOR / self.joint.variances
-        stiffness = np.r_[np.zeros(4), self._stiffness[self._free]]
-        inverse = np.linalg.inv(normal + np.diag(stiffness + 1e-6 * normal.diagonal() + 1e-12))
-        self._pull = (inverse * stiffness)[:, 4:]
+        inverse = np.linalg.inv(normal + np.diag(1e-6 * normal.diagonal() + 1e-12))
         self._prediction = (inverse @ (jacobian * self._trust)).astype(np.float32)
 
     def joined(self, z: Array, texture: Array) -> Array:
@@ -179,7 +174,7 @@ class AppearanceModel:
             z = shape * factor + shift
             texture = self.warp.texture(pyramid, z, mirrored)
             residual = texture - expected
-            error = float(residual * self._trust @ residual + self._stiffness @ parameters**2)
+            error = float(residual * self._trust @ residual)
             return _State(factor, shift, parameters, z, texture, residual, error)
 
         parameters = self.explain(z, self.warp.texture(pyramid, z, mirrored))
@@ -215,9 +210,7 @@ class AppearanceModel:
         return float(seen @ expected / (np.linalg.norm(seen) * np.linalg.norm(expected) + 1e-9))
 
     def _stepped(self, state: _State, size: float) -> tuple[complex, complex, Array]:
-        step = -size * (
-            self._prediction @ state.residual + self._pull @ state.parameters[self._free]
-        )
+        step = -size * (self._prediction @ state.residual).astype(float)
         move, turn = step[:4].clip(-0.2, 0.2).view(complex)
         parameters = state.parameters.copy()
         parameters[self._free] += step[4:]

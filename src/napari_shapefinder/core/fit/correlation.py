@@ -19,7 +19,7 @@ GRID = square_grid(19) * (2 / 3)
 
 _CELLS = 16
 _TARGET_WIDTH = 0.7  # cells
-_HIGHEST_FREQUENCY = 0.44  # cycles a cell
+_HIGHEST_FREQUENCY = 0.38  # cycles a cell
 _RIDGE = 0.04  # of the mean power
 
 

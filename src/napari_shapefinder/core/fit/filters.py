@@ -28,7 +28,10 @@ _COPIES = 2
 _SHIFT_JITTER = 2.5  # cells
 _POSE_JITTER = 0.07
 _BATCH = 16
-_ROUNDS = 2
+_NEAR = 0.07  # diameters
+_SELDOM = 0.03
+_DISTRUST = 3  # how fast a landmark's weight falls where its surroundings match badly
+_SHARP = 0.5  # cells²
 _MEMORY = 0.5  # the weight that a level leaves to the coarser ones
 _NOISE = 0.06  # cells², which no response gets below
 _FIRST_GUESS = 3.0  # cells²
@@ -48,12 +51,15 @@ class FilterLevel:
     landmarks : (k,) those that this level looks at.
     filters : (channels, k, frequencies)
     sharpness : (k,) turns a response into a log likelihood; measured on held-out images.
+    neighbourhoods : (k, k) weights that average the peaks around each landmark, scaled so that
+        the mean is seldom below 1 unless something hides that part of the object.
     """
 
     size: int
     landmarks: Array
     filters: Array
     sharpness: Array
+    neighbourhoods: Array
 
 
 class _Belief(NamedTuple):
@@ -90,7 +96,7 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
         if size != sizes[-1]:
             landmarks = spread_out(training.shape.z, _LANDMARK_GAP * CELL / size, _LEAST_LANDMARKS)
         levels = [
-            FilterLevel(size, landmarks, filters, np.empty(0))
+            FilterLevel(size, landmarks, filters, np.empty(0), np.empty(0))
             for filters in _solve_folds(training, size, landmarks)
         ]
         responses, offsets = [], []
@@ -100,7 +106,12 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
             offsets.append((example.labels - z)[landmarks] / shape.pose_of(z)[0] * size / CELL)
             training.tick()
         sharpness = _likeliest_sharpness(responses, np.array(offsets))
-        stack.append([replace(level, sharpness=sharpness) for level in levels])
+        around = _neighbourhoods(
+            training.shape.z[landmarks], np.array([r.max(1) for r in responses])
+        )
+        stack.append(
+            [replace(level, sharpness=sharpness, neighbourhoods=around) for level in levels]
+        )
         beliefs = [
             _update(belief, training.shapes[example.fold], stack[-1][-1], response, None)
             for example, belief, response in zip(examples, beliefs, responses)
@@ -152,6 +163,14 @@ def _likeliest_sharpness(responses: list[Array], offsets: Array) -> Array:
     return (_SHARPNESSES @ posterior / posterior.sum(0)).astype(np.float32)
 
 
+def _neighbourhoods(z: Array, heights: Array) -> Array:
+    """Take k points of the mean shape, and the (m, k) heights of their held-out peaks."""
+    weights = np.exp(-0.5 * (np.abs(z[:, None] - z) / _NEAR) ** 2) * (heights.mean(0) + 1e-3)
+    weights /= (weights @ (heights.mean(0) + 1e-3))[:, None]
+    seldom = np.clip(np.quantile(heights @ weights.T, _SELDOM), 0.01, 0.7)
+    return (weights / seldom).astype(np.float32)
+
+
 def _first_belief(z: Array) -> _Belief:
     nothing = np.zeros(len(z))
     return _Belief(Estimate(z, 0.0, nothing), Evidence.at(z, nothing), ())
@@ -173,10 +192,13 @@ def _update(
     z, seen, cell = belief.estimate.z, level.landmarks, CELL / level.size
     factor, shift = shape.pose_of(z)
     angle, current = float(np.angle(factor)), (z - shift) / factor - shape.z
-    precision = belief.evidence.precision * _MEMORY
+    visible = np.clip(level.neighbourhoods @ responses.max(1), 0, 1) ** _DISTRUST
+    memory = np.full(len(z), _MEMORY)
+    memory[seen] *= visible
+    precision = belief.evidence.precision * memory
     if pinned is not None:
         precision = precision.widened(PINNED * pinned)
-    earlier = Evidence(precision, belief.evidence.pull * _MEMORY + precision @ current)
+    earlier = Evidence(precision, belief.evidence.pull * memory + precision @ current)
     log_likelihoods = responses * level.sharpness[:, None]
 
     # The maps are read in cells, about their own centres.
@@ -184,13 +206,24 @@ def _update(
         np.zeros(len(seen), complex),
         Symmetric.round(np.full(len(seen), _FIRST_GUESS)),
     )
-    for round_ in range(_ROUNDS):
-        found, weights = _read_maps(log_likelihoods, means, covariance)
-        evidence = earlier.plus(_in_frame(found, seen, current, cell))
+    for last_round in (False, True):
+        found, weights, (peaks, widths) = _read_maps(log_likelihoods, means, covariance)
+        evidence = earlier.plus(
+            _in_frame(
+                Evidence(found.precision * visible, found.pull * visible), seen, current, cell
+            )
+        )
         expected = shape.expectations(evidence, angle)
-        if round_ < _ROUNDS - 1:
-            means, covariance = expected.plus(earlier).solve()
-            means, covariance = (means - current)[seen] / cell, covariance[seen] * cell**-2
+        if last_round:
+            break
+        means, covariance = expected.plus(earlier).solve()
+        means, covariance = (means - current)[seen] / cell, covariance[seen] * cell**-2
+        # Maps that each have one sharp peak, where it is expected, would read the same again.
+        if (
+            widths.max() < _SHARP
+            and (np.abs(peaks - means) ** 2 < 9 * (covariance.mean + widths)).all()
+        ):
+            break
 
     fitted, covariance = expected.plus(evidence).solve()
     moved = (fitted + shape.z) * factor + shift
@@ -207,26 +240,33 @@ def _update(
 
 def _read_maps(
     log_likelihoods: Array, means: Array, covariance: Symmetric
-) -> tuple[Evidence, Array]:
-    """Return the Gaussian that does to each expectation what its map does, and the posterior."""
+) -> tuple[Evidence, Array, tuple[Array, Array]]:
+    """Return the Gaussian that does to each expectation what its map does.
+
+    With it come the (k, grid) posteriors, and their (k,) means and variances.
+    """
     precision = covariance.widened(_NOISE + 0.15).inverse()
-    pull = precision @ means
-    terms = np.stack([np.zeros_like(pull), precision.mean / -2, pull, precision.skew / -2], 1)
+    terms = np.zeros((len(means), 4), np.complex64)
+    terms[:, 1], terms[:, 2], terms[:, 3] = (
+        precision.mean / -2,
+        precision @ means,
+        precision.skew / -2,
+    )
     exponents = np.empty((2, *log_likelihoods.shape), np.float32)
-    np.matmul(terms.astype(np.complex64).view(np.float32), _POWERS.T, out=exponents[0])
+    np.matmul(terms.view(np.float32), _POWERS.T, out=exponents[0])
     np.add(exponents[0], log_likelihoods, out=exponents[1])
     exponents -= exponents.max(2, keepdims=True)
     weights = np.exp(np.maximum(exponents, -50, out=exponents), out=exponents)
-    sums = (weights @ _POWERS).view(np.complex64).astype(complex)
-    total = sums[..., 0].real
+    sums = (weights @ _POWERS).view(np.complex64)
+    total = sums[..., :1].real
     # Taking the expectation's moments on the same grid cancels the grid's own effect.
-    square, centre, skew = np.moveaxis(sums[..., 1:], -1, 0) / total
+    _, square, centre, skew = (sums / total).astype(complex).transpose(2, 0, 1)
     spread = Symmetric((square.real - np.abs(centre) ** 2) / 2 + 0.02, (skew - centre**2) / 2)
     sharp = spread.inverse()
     before, after = sharp[0], sharp[1]
     gained = (after - before).non_negative()
-    evidence = Evidence(gained, (gained + before) @ centre[1] - before @ centre[0])
-    return evidence.blurred(_NOISE), weights[1] / total[1, :, None].astype(np.float32)
+    evidence = Evidence(gained, gained @ centre[1] + before @ (centre[1] - centre[0]))
+    return evidence.blurred(_NOISE), weights[1] / total[1], (centre[1], spread.mean[1])
 
 
 def _in_frame(found: Evidence, seen: Array, current: Array, cell: float) -> Evidence:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..types import Array
+from .pyramid import CACHED_PIXELS
 
 CHANNELS = 9
 """Eight signed gradient directions, 45° apart, and one of intensity."""
@@ -37,26 +38,16 @@ def gradient_channels(patches: Array, cell: int) -> Array:
     square-rooted. The k patches should show one object: they share a floor on contrast.
     """
     count, height, width = patches.shape
-    flat = patches.reshape(-1)
-    # Differences of the flattened batch are wrong on each patch's border, which pooling ignores.
-    planes = np.empty((7, flat.size), np.float32)
-    down, right = planes[4], planes[5]
-    down[:width] = down[-width:] = right[0] = right[-1] = 0
-    np.subtract(flat[2 * width :], flat[: -2 * width], out=down[width:-width])
-    np.subtract(flat[2:], flat[:-2], out=right[1:-1])
-    np.abs(down, out=planes[0])
-    np.abs(np.add(down, right, out=planes[1]), out=planes[1])
-    np.abs(right, out=planes[2])
-    np.abs(np.subtract(down, right, out=planes[3]), out=planes[3])
-    np.subtract(flat, flat[0], out=planes[6])
-    pooled = _filter(planes.reshape(-1, height, width), _pool(height, cell), _pool(width, cell))
-    rows, columns = pooled.shape[1:]
+    each = max(1, CACHED_PIXELS // (height * width))
+    parts = [_pooled(patches[first : first + each], cell) for first in range(0, count, each)]
+    pooled = parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
+    rows, columns = pooled.shape[2:]
     pooled = pooled.reshape(7, -1)
 
     channels = np.empty((CHANNELS, pooled.shape[1]), np.float32)
     directions, intensity = channels[:8], channels[8]
     np.matmul(_MIXING, pooled[:6], out=directions)
-    both = np.stack([pooled[0] + pooled[2], pooled[6]]).reshape(-1, rows, columns)
+    both = np.array([pooled[0] + pooled[2], pooled[6]]).reshape(-1, rows, columns)
     contrast, brightness = _filter(both, blur_matrix(rows), blur_matrix(columns)).reshape(2, -1)
     contrast += _CONTRAST_FLOOR * contrast.sum() / contrast.size + 1e-20
     directions /= contrast
@@ -71,6 +62,25 @@ def turn_channels(channels: Array, quarter_turns: int, mirrored: bool) -> Array:
     directions = (np.arange(8) * (-1 if mirrored else 1) - 2 * quarter_turns) % 8
     turned = np.rot90(channels, quarter_turns, (-2, -1))[..., [*directions, 8], :, :]
     return turned[..., ::-1] if mirrored else turned
+
+
+def _pooled(patches: Array, cell: int) -> Array:
+    """Return (7, k, h, w) cells: |d·g| along four axes, the two parts of g, and the intensity."""
+    count, height, width = patches.shape
+    flat = patches.reshape(-1)
+    # Differences of the flattened batch are wrong on each patch's border, which pooling ignores.
+    planes = np.empty((7, flat.size), np.float32)
+    down, right = planes[4], planes[5]
+    down[:width] = down[-width:] = right[0] = right[-1] = 0
+    np.subtract(flat[2 * width :], flat[: -2 * width], out=down[width:-width])
+    np.subtract(flat[2:], flat[:-2], out=right[1:-1])
+    np.abs(down, out=planes[0])
+    np.abs(np.add(down, right, out=planes[1]), out=planes[1])
+    np.abs(right, out=planes[2])
+    np.abs(np.subtract(down, right, out=planes[3]), out=planes[3])
+    np.subtract(patches, patches[:, :1, :1], out=planes[6].reshape(patches.shape))
+    pooled = _filter(planes.reshape(-1, height, width), _pool(height, cell), _pool(width, cell))
+    return pooled.reshape(7, count, *pooled.shape[1:])
 
 
 def _filter(planes: Array, by_row: Array, by_column: Array) -> Array:

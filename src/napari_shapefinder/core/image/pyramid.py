@@ -10,6 +10,9 @@ import numpy as np
 from ..size_limits import MAX_PIXELS, check_limit
 from ..types import Array, Spacing
 
+CACHED_PIXELS = 16_000
+"""Work on this many pixels at a time stays in the processor's cache."""
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MIN_SIDE = 8
 # Levels of up to this many pixels are halved from the one before; larger ones come straight from
@@ -60,6 +63,13 @@ class Pyramid:
         `step` is the distance between neighbouring samples, and picks the resolution.
         Interpolation is bilinear, and the image's edges continue outwards.
         """
+        each = max(1, CACHED_PIXELS // offsets.shape[-1])
+        if len(centres) > each:
+            parts = [slice(first, first + each) for first in range(0, len(centres), each)]
+            shared = offsets.ndim == 1
+            return np.concatenate(
+                [self.sample(centres[p], offsets if shared else offsets[p], step) for p in parts]
+            )
         octave = self._octave(step)
         level = self._level(octave)
         height, width = level.pixels.shape

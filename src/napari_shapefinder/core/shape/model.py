@@ -41,9 +41,13 @@ class Evidence(NamedTuple):
 
     def blurred(self, variance: Array | float) -> "Evidence":
         """Return the same evidence seen through further noise of this variance."""
-        gain = (self.precision * variance).widened(1).inverse()
-        precision = Symmetric(1 - gain.mean, -gain.skew) * (1 / variance)
-        return Evidence(precision, gain @ self.pull)
+        # The precision P becomes P (1 + variance·P)⁻¹.
+        mean, skew = self.precision.mean, self.precision.skew
+        widened, skew_term = 1 + variance * mean, variance * np.abs(skew) ** 2
+        scale = 1 / (widened**2 - variance * skew_term)
+        skew = skew * scale
+        precision = Symmetric((mean * widened - skew_term) * scale, skew)
+        return Evidence(precision, widened * scale * self.pull - variance * skew * self.pull.conj())
 
     @classmethod
     def at(cls, positions: Array, weights: Array) -> "Evidence":
@@ -171,11 +175,8 @@ class ShapeModel:
             target[3] -= weight * angle / _POSE_SPREAD
         spread = np.linalg.inv(system) @ rows
         means = (target @ spread).view(complex)
-        spread = spread.view(complex)
-        covariance = Symmetric(
-            np.einsum("kn,kn->n", spread.view(float), rows).reshape(-1, 2).sum(1) / 2,
-            np.einsum("kn,kn->n", spread, basis) / 2,
-        )
+        halved = spread.view(complex) * 0.5
+        covariance = Symmetric(np.vecdot(basis, halved, axis=0).real, (basis * halved).sum(0))
         marginal = covariance.inverse()
         return Evidence(marginal - precision, marginal @ means - pull).blurred(own)
 
