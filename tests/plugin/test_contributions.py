@@ -83,6 +83,12 @@ def test_the_sample_is_ready_to_train_on(viewer):
     assert (dataset.landmark_names, dataset.outlines) == (sample.landmark_names, sample.outlines)
 
 
+def test_a_search_does_not_get_in_the_way_of_training_again(viewer, model):
+    viewer.open_sample(PLUGIN, "wings")
+    plugin.find(viewer, model)
+    assert plugin.train(viewer).landmark_names == model.landmark_names
+
+
 def test_the_demo_shows_what_was_found(user, model, unseen, monkeypatch):
     monkeypatch.setattr(napari, "Viewer", lambda **_: user.viewer)
     monkeypatch.setattr(napari, "run", user.wait)

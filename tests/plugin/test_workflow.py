@@ -229,3 +229,29 @@ def test_each_button_says_what_it_needs_first_and_each_widget_fits(user, notices
         assert panel.minimumSizeHint().height() < 300
         assert panel.body.minimumSize().width() <= panel.minimumWidth() - 12
         assert panel.body.minimumSize().height() < 560
+
+
+def test_an_appearance_model_shows_its_modes_and_its_reconstruction(user, make_project, unseen):
+    editor = plugin.open_project(user.viewer, make_project(7))
+    panel = user.go_to("Train")
+    panel.methods["fitter"].setCurrentText("aam")
+    panel.methods["subspace"].setCurrentText("parallel")
+    user.press("Train model")
+    assert user.bench.model.options == {
+        "detector": "gradient",
+        "fitter": "aam",
+        "subspace": "parallel",
+    }
+    modes = panel.tabs.widget(0)
+    modes.appearance.setChecked(True)
+    mean = modes.sketch.grab().toImage()
+    modes.sliders[0].setValue(30)
+    assert modes.sketch.grab().toImage() != mean
+
+    editor.show(0)
+    user.go_to("Find")
+    user.press("This image")
+    user.press("Reconstruction")
+    drawn = user.viewer.layers["reconstruction"].data
+    inside = np.isfinite(drawn)
+    assert np.corrcoef(drawn[inside], unseen.images[0][inside])[0, 1] > 0.5

@@ -98,7 +98,7 @@ def dataset_to_layers(
         for index, instances in enumerate(read_instances(dataset, source))
     }
     data, features = points_table(objects, dataset.landmark_names, 3)
-    points = {"name": "landmarks", "features": features, "metadata": metadata, "ndim": 3}
+    points = {"name": f"{name} points", "features": features, "metadata": metadata, "ndim": 3}
     paths = [
         lift(path, plane)
         for plane, instances in objects.items()
@@ -106,7 +106,7 @@ def dataset_to_layers(
         for path in outline_paths(item.points, dataset.outlines)
     ]
     stack = _lazy_stack(dataset.images, sizes.max(axis=0))
-    outlines = {"name": "outlines", "shape_type": "path", "ndim": 3}
+    outlines = {"name": f"{name} outlines", "shape_type": "path", "ndim": 3}
     points |= style.points_style(size, len(dataset.landmark_names)) | {
         "face_color": style.point_colours(features)
     }

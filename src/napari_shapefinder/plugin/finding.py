@@ -222,8 +222,17 @@ def reconstruct(viewer: ViewerModel) -> Steps:
     if model.options["fitter"] != "aam":
         raise ValueError("Train with the fitter aam first: only that model can draw an object.")
     drawn = yield lambda _: model.reconstruct(picture.read(), fit, spacing=picture.spacing)
+    if not bench.is_shown(picture):
+        raise ValueError("Another image is in view now. Find an object on it first.")
     data = drawn[tuple(slice(None) if index is None else None for index in picture.plane)]
-    layer = bench.add_helper("reconstruction", Image, data, picture.layer, rgb=False)
+    layer = bench.add_helper(
+        "reconstruction",
+        Image,
+        data,
+        picture.layer,
+        rgb=False,
+        contrast_limits=picture.layer.contrast_limits,
+    )
     shift = picture.layer.data_to_world(lift(np.zeros((1, 2)), picture.plane)[0])
     layer.translate += np.subtract(shift, layer.data_to_world([0] * layer.ndim))
     return layer

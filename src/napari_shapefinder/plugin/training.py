@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Layer, Points
 from napari.utils import notifications
 
 from ..core import training
@@ -17,10 +17,11 @@ from ..io import model_file
 from ..io.images import FilePath
 from ..io.outputs import check_output
 from ..io.project import LEAST_POINTS
+from ..io.project_labels import PREDICTED
 from .assistant import LEAST_OBJECTS
 from .bench import Workbench, workbench
 from .convert import dataset_from_layers
-from .pictures import show_plane
+from .pictures import KEY, show_plane
 from .tasks import Action, Steps, plain
 
 
@@ -99,8 +100,12 @@ def show_suspect(viewer: ViewerModel, suspect: Suspect) -> None:
 
 
 def own_layers(bench: Workbench) -> list[Layer]:
-    """Return the visible layers, but for a project's and the passing ones."""
+    """Return the visible layers, without a project's, passing ones and those of predictions only."""
     others = list(bench.helpers.values())
+    for layer in bench.viewer.layers:
+        ours = isinstance(layer, Points) and KEY in layer.metadata and "origin" in layer.features
+        if ours and (layer.features["origin"] == PREDICTED).all():
+            others.append(layer)
     others += bench.editor.layers if bench.editor else ()
     others += [bench.rough.overlay.points] if bench.rough else ()
     return [layer for layer in bench.viewer.layers if layer.visible and layer not in others]
