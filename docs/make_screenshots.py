@@ -21,7 +21,9 @@ PICTURES = Path(__file__).with_name("pictures")
 
 def settle() -> None:
     until = time.monotonic() + 0.5
-    while Job.running or time.monotonic() < until:
+    while time.monotonic() < until:
+        if Job.running:
+            until = time.monotonic() + 0.5
         QApplication.processEvents()
         time.sleep(0.01)
 

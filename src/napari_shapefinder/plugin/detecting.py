@@ -55,7 +55,6 @@ def detect(
     bench.add_helper(
         CANDIDATES, Points, lift(candidates.points, picture.plane), picture.layer, **markers
     )
-    bench.helpers[CANDIDATES].blending = "translucent_no_depth"  # Or faint ones would hide others.
     bench.detection = Detection(picture, model, candidates)
     yield from filter_candidates.steps(viewer, min_score)
     return candidates
@@ -113,7 +112,8 @@ def _draw_candidates(bench: Workbench, detection: Detection, chosen: Array | Non
         return
     shown, size = candidates.scores >= detection.min_score, max(picture.shape)
     highlighted = np.isin(np.arange(len(candidates)), () if chosen is None else chosen)
-    colours = colormaps["tab10"](np.unique(candidates.landmarks, return_inverse=True)[1] % 10)
+    features, feature = np.unique(candidates.landmarks, return_inverse=True)
+    colours = colormaps["turbo"]((feature + 1) / (len(features) + 1))
     colours[:, 3] = 1 if chosen is None else np.where(highlighted, 1, 0.45)
     points.shown, points.face_color = shown, colours
     points.size = np.where(highlighted, 1.5, 0.7) * style.points_style(size)["size"]

@@ -64,7 +64,7 @@ class Overlay:
         named = features["instance"] == np.repeat([current[plane] for plane in objects], rows)
         named &= len(data) <= style.MOST_CAPTIONED_ROWS
         if len(names) > style.MOST_CAPTIONS:
-            named &= features["doubtful"]
+            named &= features["doubtful"] | (features["landmark"] == names[0])
         self.points.canvas_size_limits = style.marker_limits(len(names))
         colours = style.point_colours(features)
         short = dict(zip(names, style.short_names(names)))

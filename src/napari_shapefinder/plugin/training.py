@@ -100,7 +100,7 @@ def show_suspect(viewer: ViewerModel, suspect: Suspect) -> None:
 
 
 def own_layers(bench: Workbench) -> list[Layer]:
-    """Return the visible layers, without a project's, passing ones and those of predictions only."""
+    """Return the visible layers, without a project's, passing ones and mere predictions."""
     others = list(bench.helpers.values())
     for layer in bench.viewer.layers:
         ours = isinstance(layer, Points) and KEY in layer.metadata and "origin" in layer.features
