@@ -133,7 +133,7 @@ def large_images(viewer, root, sample):
         print(
             f"Next labelled image of {size[0]} × {size[1]}: {paced:.0f} ms after a second's look, "
             f"{hurried:.0f} ms with the key held; "
-            f"napari opens it, unlabelled, in {opened:.0f} ms, or swaps its data in {swapped:.0f} ms"
+            f"napari alone opens it in {opened:.0f} ms, or swaps its data in {swapped:.0f} ms"
         )
         if size == (4000, 3000):
             before = memory()
