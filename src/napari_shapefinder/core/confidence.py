@@ -18,12 +18,14 @@ WRONG = 0.05
 
 _COVERAGE = 0.9
 _LEAST_MATCH = 0.35
+_WEAK = 0.6
 _CONVINCING = 0.75
-# Of the log radius, on the log of a point's spread and on the object's match: what is assumed
-# before any is measured, for how many objects, and the bounds that keep their signs.
-_USUAL_SLOPES = np.array([0.8, -0.8])
+# The log radius is linear in the log of a point's spread, the log of the object's mean spread, and
+# the match. These slopes are assumed before any is measured; the bounds keep their signs.
+_USUAL_SLOPES = np.array([0.7, 0.5, -0.5])
 _USUAL_WEIGHT = 0.3
-_SLOPE_BOUNDS = [0.5, -4.0], [1.5, -0.3]
+_SLOPE_BOUNDS = [0.5, 0.0, -2.0], [1.2, 2.0, -0.3]
+_CAUTION = 1.9  # standard deviations: a fit is reviewed if about one like it in thirty is wrong
 _DOUBTFUL = 2.2  # times a landmark's usual radius
 _DOUBTFUL_SHARE = 0.07
 
@@ -38,6 +40,8 @@ class MatchScale:
     least : below this, a fit is no object.
     weak : below this, it needs review.
     convincing : from here on, a search may stop.
+    tie : matches that differ by less than this cannot be told apart.
+    round : whether the object matches fairly well when turned about its centre.
     """
 
     chance: Array
@@ -45,20 +49,29 @@ class MatchScale:
     least: float
     weak: float
     convincing: float
+    tie: float
+    round: bool
 
     @classmethod
-    def measure(cls, true: Array, false: Array) -> Self:
-        """Take (fits, steps) raw matches of searches that began on objects, and beside them."""
-        chance = np.median(false, 0)
+    def measure(cls, true: Array, beside: Array, turned: Array) -> Self:
+        """Take (fits, steps) raw matches of searches begun on objects, beside them, and turned."""
+        chance = np.median(beside, 0)
         typical = np.maximum(np.median(true, 0), chance + 1e-3)
-        true, false = (
-            (each[:, -1] - chance[-1]) / (typical - chance)[-1] for each in (true, false)
+        true, beside, turned = (
+            (each[:, -1] - chance[-1]) / (typical - chance)[-1] for each in (true, beside, turned)
         )
-        low = float(np.quantile(true, 0.1))
-        lucky = 5 * float(np.median(np.abs(false))) / 0.6745
-        least = float(np.clip(1 - 2.2 * (1 - low), 0.0, _LEAST_MATCH))
-        convincing = float(np.clip(lucky, _CONVINCING, 1.0))
-        return cls(chance, typical, least, float(np.clip(lucky, 0.6, _CONVINCING)), convincing)
+        shortfall = 1 - float(np.quantile(true, 0.1))
+        lucky = 5 * float(np.median(np.abs(beside))) / 0.6745
+        when_turned = float(np.quantile(turned, 0.9))
+        return cls(
+            chance,
+            typical,
+            least=float(np.clip(1 - 2.2 * shortfall, 0.0, _LEAST_MATCH)),
+            weak=float(np.clip(lucky, _WEAK, _CONVINCING)),
+            convincing=float(np.clip(max(lucky, when_turned + 0.05), _CONVINCING, 1.0)),
+            tie=float(np.clip(2 * shortfall, 0.1, 0.6)),
+            round=when_turned > _WEAK,
+        )
 
     def relative(self, estimates: Sequence[Estimate]) -> float:
         """Return the match of a search that has taken these steps."""
@@ -74,20 +87,22 @@ class MatchScale:
 
 @dataclass(frozen=True, eq=False)
 class ErrorModel:
-    """Predicts each point's error from its usual one, its spread and the object's match.
+    """Predicts each point's error from its usual one, the fitter's spreads and the match.
 
     Attributes
     ----------
     usual_radii : (n,) in diameters, which hold the true point nine times in ten.
     usual_spreads : (n,) the fitter's own spread on a typical object.
-    slopes : (2,) of the log radius, on the log of the spread and on the match.
-    mean_error_ratio : nine fits in ten err, on average, less than this times their mean radius.
+    slopes : (3,) of the log radius, on the two spreads and the match.
+    worst_ratio : a fit's mean error is seldom more than this times its mean radius.
+    doubtful_share : a fit seldom has a greater share of doubtful points.
     """
 
     usual_radii: Array
     usual_spreads: Array
     slopes: Array
-    mean_error_ratio: float
+    worst_ratio: float
+    doubtful_share: float
 
     @classmethod
     def measure(cls, errors: Array, spreads: Array, matches: Array) -> Self:
@@ -95,22 +110,27 @@ class ErrorModel:
         known = np.isfinite(errors)
         usual_spreads = np.median(spreads, 0)
         causes = _causes(spreads / usual_spreads, matches[:, None])
-        logs = np.log(np.where(known, errors, 1) + 0.3 * np.nanmedian(errors) + 1e-6)
-        design = _without_column_means(causes, known)[known] / math.sqrt(errors.shape[1])
-        target = _without_column_means(logs[..., None], known)[known, 0] / math.sqrt(
-            errors.shape[1]
-        )
+        # Neither a lucky hit nor a search that found the wrong thing should decide the slopes.
+        middle = np.nanmedian(errors) + 1e-6
+        logs = np.log(np.where(known, errors, 1).clip(0, 8 * middle) + 0.3 * middle)
+        design = _without_column_means(causes, known)[known]
+        target = _without_column_means(logs[..., None], known)[known, 0]
+        weight = _USUAL_WEIGHT * errors.shape[1]
         slopes = np.linalg.solve(
-            design.T @ design + _USUAL_WEIGHT * np.eye(2),
-            design.T @ target + _USUAL_WEIGHT * _USUAL_SLOPES,
+            design.T @ design + weight * np.eye(3), design.T @ target + weight * _USUAL_SLOPES
         ).clip(*_SLOPE_BOUNDS)
         rest = logs - causes @ slopes
         # Two imagined average objects steady a landmark that has few labels.
         usual = np.exp(((rest * known).sum(0) + 2 * rest[known].mean()) / (known.sum(0) + 2))
-        predicted = usual * np.exp(causes @ slopes)
-        widening = float(np.nanquantile(errors / predicted, _COVERAGE))
-        ratios = np.nanmean(errors, 1) / (widening * predicted.mean(1) + 1e-12)
-        return cls(usual * widening, usual_spreads, slopes, float(np.quantile(ratios, _COVERAGE)))
+        growth = np.exp(causes @ slopes)
+        most, nearly_all = np.nanquantile(errors / (usual * growth), [0.8, _COVERAGE])
+        # Among few objects, a handful of lost searches would otherwise widen every radius.
+        usual *= min(nearly_all, 1.5 * most) + 1e-6
+        ratios = np.log(np.nanmean(errors, 1) / (usual * growth).mean(1) + 1e-6)
+        low, median, high = np.quantile(ratios, [0.25, 0.5, 0.75])
+        worst_ratio = math.exp(median + _CAUTION * max((high - low) / 1.35, 0.2))
+        share = float(np.quantile((growth > _DOUBTFUL).mean(1), 0.85))
+        return cls(usual, usual_spreads, slopes, worst_ratio, max(share, _DOUBTFUL_SHARE))
 
     def radii(self, spread: Array, match: float) -> Array:
         """Return the (n,) radii, in diameters, that hold the true points nine times in ten."""
@@ -121,15 +141,16 @@ class ErrorModel:
         return radii > _DOUBTFUL * self.usual_radii
 
     def may_be_wrong(self, radii: Array) -> bool:
-        """Return whether the fit is wrong one time in ten or more, or has many doubtful points."""
-        many = self.doubtful(radii).mean() > _DOUBTFUL_SHARE
-        return bool(many or self.mean_error_ratio * radii.mean() > WRONG)
+        """Return whether the fit could well be wrong, or has unusually many doubtful points."""
+        many = self.doubtful(radii).mean() > self.doubtful_share
+        return bool(many or self.worst_ratio * radii.mean() > WRONG)
 
 
 def _causes(spread_ratios: Array, matches: Array) -> Array:
-    causes = np.empty((*spread_ratios.shape, 2))
+    causes = np.empty((*spread_ratios.shape, 3))
     causes[..., 0] = np.log(spread_ratios)
-    causes[..., 1] = np.minimum(matches, 1.3) - 1
+    causes[..., 1] = causes[..., 0].mean(-1, keepdims=True)
+    causes[..., 2] = np.minimum(matches, 1.3) - 1
     return causes
 
 

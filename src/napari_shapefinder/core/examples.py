@@ -56,6 +56,11 @@ class Example:
     def size(self) -> float:
         return abs(self.factor)
 
+    @property
+    def centre(self) -> complex:
+        """Where the object lies in the image itself, mirrored or not."""
+        return self.shift.conjugate() if self.mirrored else self.shift
+
     def errors(self, z: Array) -> Array:
         """Return the (n,) distances of `z` from the labels, in diameters."""
         return np.abs(z - self.labels) / self.size

@@ -302,7 +302,7 @@ def _prepare(
     if scales is not None and scales[0] <= 0:
         raise ValueError(f"scales must be positive, not {scales}")
     hand = None if mirrored is None else bool(mirrored)
-    return pyramid, Request(box, pyramid.frame, pixel, angles, scales, hand), mask
+    return pyramid, Request(box, pyramid.extent, pixel, angles, scales, hand), mask
 
 
 def _checked_range(option: str, given: Range | None) -> Range | None:

@@ -1,5 +1,6 @@
 """From an image to verified objects: Cootes and Taylor's sections 3 and 5.4."""
 
+import cmath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -27,7 +28,7 @@ _RIVAL = 0.6  # of the best support, below which a hypothesis is not fitted
 _LEAST_SUPPORT = 0.25
 _SCREENING_STEPS = 2
 _SUPPORT_WEIGHT = 0.6  # against the match, in choosing among fits
-_TRAINED_POSE_BONUS = 0.6
+_PLACE_WEIGHT = 0.7  # of the trained place, against the trained angle
 _OVERLAP = 1.5  # standard deviations of the shape's points
 
 
@@ -38,7 +39,8 @@ class Trial:
     steps: Iterator[Estimate]
     z: Array
     mirrored: bool
-    support: float
+    support: float = 0.0
+    promise: float = 0.0
     estimates: list[Estimate] = field(default_factory=list)
 
     def advance(self, until: int | None) -> None:
@@ -68,6 +70,8 @@ class Searcher:
             responses = self.scan(pyramid, poses, most)
             sets = self.plausible_sets(responses, most)
             new = self._trials(pyramid, responses, sets, region)
+            if self.scale.round and request.angles is None:
+                new += self._turned_back(pyramid, new[:most])
             trials += [trial for trial in new if not self._repeats(trial, trials)]
             if new and new[0].support >= _PROMISING:
                 found = self._verify(trials, most)
@@ -110,9 +114,27 @@ class Searcher:
             wanted = pyramid.look_up(region, reflect(z, sets.mirrored)).mean(1) >= 0.5
         support = sets.support
         return [
-            Trial(steps(index), z[index], bool(sets.mirrored[index]), float(support[index]))
+            Trial(
+                steps(index),
+                z[index],
+                bool(sets.mirrored[index]),
+                float(support[index]),
+                self._promise(sets, index, pyramid.extent),
+            )
             for index in np.flatnonzero(wanted).tolist()
         ]
+
+    def _turned_back(self, pyramid: Pyramid, trials: list[Trial]) -> list[Trial]:
+        """Give the trained angle its chance wherever a round object was seen at another."""
+        shape, turned = self.fitter.shape, []
+        for trial in trials:
+            factor, shift = shape.pose_of(trial.z)
+            if not self.poses.is_trained_angle(cmath.phase(factor)):
+                z = shape.z * abs(factor) + shift
+                steps = self.fitter.steps(pyramid, Start(z, trial.mirrored))
+                promise = trial.promise + self.scale.tie
+                turned.append(Trial(steps, z, trial.mirrored, trial.support, promise))
+        return turned
 
     def _repeats(self, trial: Trial, earlier: list[Trial]) -> bool:
         gap = _POSE_GAP / 2 * abs(self.fitter.shape.pose_of(trial.z)[0])
@@ -125,7 +147,7 @@ class Searcher:
 
     def _verify(self, trials: list[Trial], most: int | None) -> list[Trial]:
         """Fit the strong hypotheses coarsely, and the best of those to the end."""
-        trials = sorted(trials, key=self._prior_merit, reverse=True)
+        trials = sorted(trials, key=lambda trial: trial.promise, reverse=True)
         if not trials:
             return []
         support = np.array([trial.support for trial in trials])
@@ -153,13 +175,16 @@ class Searcher:
                     break
         return found if most == 1 else sorted(found, key=self.match, reverse=True)
 
-    def _prior_merit(self, trial: Trial) -> float:
-        angle = float(np.angle(self.fitter.shape.pose_of(trial.z)[0]))
-        bonus = _TRAINED_POSE_BONUS * self.poses.is_trained_angle(angle)
-        return _SUPPORT_WEIGHT * trial.support + bonus
+    def _promise(self, sets: Sets, index: int, extent: complex) -> float:
+        """Weigh a set's support with how usual its pose is, on the scale of a match."""
+        factor, centre = sets.factor[index], sets.shift[index]
+        centre = centre.conjugate() if sets.mirrored[index] else centre
+        usual = _PLACE_WEIGHT * self.poses.is_trained_place(centre, extent)
+        usual += self.poses.is_trained_angle(cmath.phase(factor))
+        return float(_SUPPORT_WEIGHT * sets.support[index] + self.scale.tie * usual)
 
     def _merit(self, trial: Trial) -> float:
-        return self._prior_merit(trial) + self.scale.relative(trial.estimates[:_SCREENING_STEPS])
+        return trial.promise + self.scale.relative(trial.estimates[:_SCREENING_STEPS])
 
 
 def overlaps(shape: ShapeModel, trials: list[Trial]) -> Array:

@@ -84,7 +84,9 @@ def train(
     scale = validation.measure_match_scale(training, fitters, held_out)
     poses = TrainedPoses.of(training.examples, dataset.spacings)
     searchers = [Searcher(d, tester, f, poses, scale) for d, f in zip(detectors, fitters)]
-    strays = validation.stray_labels(training, held_out, dataset.image_names)
+    refine_errors = validation.measure_refine_errors(held_out, scale)
+    radii = [refine_errors.radii(s[-1].spread, scale.relative(s)) for s in held_out.searches]
+    strays = validation.stray_labels(training, held_out, np.array(radii), dataset.image_names)
     model = Model(
         landmark_names=dataset.landmark_names,
         outlines=dataset.outlines,
@@ -95,7 +97,7 @@ def train(
         suspects=(*training.suspects, *strays),
         searcher=searchers[-1],
         find_errors=validation.measure_find_errors(training, searchers, held_out),
-        refine_errors=validation.measure_refine_errors(held_out, scale),
+        refine_errors=refine_errors,
     )
     meter.report(_STEPS)
     return model

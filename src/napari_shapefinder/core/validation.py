@@ -14,10 +14,9 @@ from .search import Searcher, Trial, overlaps
 from .shape.alignment import reflect
 from .types import Array
 
-_MOST_FALSE_STARTS = 24
 _MOST_SEARCHES = 60
 _SEARCH_REACH = 2.0  # diameters
-_STRAY = 6.0  # times a landmark's median error
+_STRAY = 5.0  # times a point's uncertainty
 _LEAST_STRAY = 0.025  # diameters
 
 
@@ -40,14 +39,18 @@ def refine_held_out(training: TrainingSet, fitters: Sequence[Fitter]) -> HeldOut
 def measure_match_scale(
     training: TrainingSet, fitters: Sequence[Fitter], held_out: HeldOut
 ) -> MatchScale:
-    """Compare the searches that began on objects with some that began askew beside them."""
-    false = []
-    for index in np.resize(training.rng.permutation(len(training.examples)), _MOST_FALSE_STARTS):
-        example = training.examples[index]
-        turn, direction = np.exp(1j * training.rng.uniform(0.8, 2 * np.pi - 0.8, 2))
-        start = (training.shape.z * turn + 0.25 * direction) * example.factor + example.shift
-        false.append(_search(training, fitters, example, start))
-    return MatchScale.measure(_matches(held_out.searches), _matches(false))
+    """Compare the searches that began on objects with some that began askew."""
+
+    def askew(count: int, distance: float) -> Array:
+        searches = []
+        for index in np.resize(training.rng.permutation(len(training.examples)), count):
+            example = training.examples[index]
+            turn, direction = np.exp(1j * training.rng.uniform(0.8, 2 * np.pi - 0.8, 2))
+            z = (training.shape.z * turn + distance * direction) * example.factor + example.shift
+            searches.append(_search(training, fitters, example, z))
+        return _matches(searches)
+
+    return MatchScale.measure(_matches(held_out.searches), askew(16, 0.25), askew(10, 0))
 
 
 def measure_refine_errors(held_out: HeldOut, scale: MatchScale) -> ErrorModel:
@@ -92,11 +95,14 @@ def error_split(
     return dict(zip(("reconstruction", "search"), np.mean(parts, 0).tolist()))
 
 
-def stray_labels(training: TrainingSet, held_out: HeldOut, names: Sequence[str]) -> list[Suspect]:
-    """Return the labels that lie far from where the held-out search put them, the worst first."""
-    errors = np.nan_to_num(held_out.errors)
-    usual = np.maximum(np.median(errors, 0), np.median(errors))
-    excess = errors / np.maximum(_STRAY * usual, _LEAST_STRAY)
+def stray_labels(
+    training: TrainingSet, held_out: HeldOut, radii: Array, names: Sequence[str]
+) -> list[Suspect]:
+    """Return the labels far from where the held-out search was sure, the worst first.
+
+    `radii` (m, n) are that search's uncertainties.
+    """
+    excess = np.nan_to_num(held_out.errors) / np.maximum(_STRAY * radii, _LEAST_STRAY)
     suspects = []
     for index in np.argsort(-excess.max(1), kind="stable"):
         if landmarks := tuple(np.flatnonzero(excess[index] > 1).tolist()):
@@ -116,17 +122,17 @@ def _search(
 def _find(searcher: Searcher, example: Example) -> Trial | None:
     """Search the example's surroundings, and return the fit that stands for it."""
     several, extent = searcher.poses.several, example.pyramid.extent
-    centre = complex(reflect(np.array([example.shift]), example.mirrored)[0])
+    centre = example.centre
     reach = (0.7 if several else _SEARCH_REACH) * example.size
     low = complex(max(centre.real - reach, 0), max(centre.imag - reach, 0))
     high = complex(min(centre.real + reach, extent.real), min(centre.imag + reach, extent.imag))
-    request = Request((low, high), example.pyramid.frame)
+    request = Request((low, high), extent)
     if several:
         scale = example.size / searcher.poses.size
         request = request._replace(scales=(scale / 1.3, scale * 1.3))
     found = searcher.find(example.pyramid, request, None if several else 1)
     if several:
-        truth = Trial(iter(()), example.z, example.mirrored, 0)
+        truth = Trial(iter(()), example.z, example.mirrored)
         same = overlaps(searcher.fitter.shape, [truth, *found])[0, 1:]
         found = [trial for trial, is_same in zip(found, same) if is_same]
     return found[0] if found else None

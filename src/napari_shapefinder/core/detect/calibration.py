@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..examples import TrainingSet
-from ..shape.alignment import reflect
 from .base import Detector, Poses
 from .hypotheses import SetTester
 from .ranking import HIT_RADIUS
@@ -26,12 +25,11 @@ def measure_tester(training: TrainingSet, detectors: Sequence[Detector]) -> SetT
             float(np.angle(example.factor)),
             example.size * 1.25 ** training.rng.uniform(-0.5, 0.5),
         )
-        centre = complex(reflect(np.array([example.shift]), example.mirrored)[0])
         half = 0.7 * example.size * (1 + 1j)
         poses = Poses(
             {example.mirrored: (angle - 0.6, angle + 0.6)},
             (size / 1.39, size * 1.39),
-            (centre - half, centre + half),
+            (example.centre - half, example.centre + half),
         )
         found = detectors[example.fold].scan(example.pyramid, poses, 3)
         offsets = np.abs(found.z - example.labels[landmarks][found.feature]) / example.size

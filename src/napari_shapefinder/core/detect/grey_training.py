@@ -8,7 +8,6 @@ import numpy as np
 
 from ..examples import Example, TrainingSet
 from ..results import FeatureRanking
-from ..shape.alignment import reflect
 from ..subspace import Subspace
 from ..types import Array
 from .base import Responses, strongest
@@ -151,7 +150,7 @@ def _try_ranges(
     """For each range of levels, count the false candidates that beat each landmark's true one."""
     n, outcomes = len(example.z), {}
     half = 0.9 * example.size * (1 + 1j)
-    corner = complex(reflect(np.array([example.shift]), example.mirrored)[0]) - half
+    corner = example.centre - half
     for first in range(_FIRST_LEVELS):
         found = scan_tile(
             example.pyramid, levels[first], corner, 2 * half, example.factor, example.mirrored

@@ -41,7 +41,6 @@ class Pyramid:
         self.shape: tuple[int, int] = self._source.shape[:2]
         self.stretch = stretch_of(spacing)
         self.extent = complex(*(np.array(self.shape) * self.stretch))
-        self.frame = math.sqrt(self.extent.real * self.extent.imag)
         self._finest = 0
         self._coarsest = int(math.log2(min(self.shape))) - 1
         self._levels: dict[int, _Level] = {}
