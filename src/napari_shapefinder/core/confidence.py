@@ -18,6 +18,7 @@ WRONG = 0.05
 
 _COVERAGE = 0.9
 _LEAST_MATCH = 0.35
+_LEAST_TIE = 0.04
 _WEAK = 0.6
 _CONVINCING = 0.75
 # The log radius is linear in the log of a point's spread, the log of the object's mean spread, and
@@ -26,8 +27,8 @@ _USUAL_SLOPES = np.array([0.7, 0.5, -0.5])
 _USUAL_WEIGHT = 0.3
 _SLOPE_BOUNDS = [0.5, 0.0, -2.0], [1.2, 2.0, -0.3]
 _CAUTION = 1.9  # standard deviations: a fit is reviewed if about one like it in thirty is wrong
-_DOUBTFUL = 2.2  # times a landmark's usual radius
-_DOUBTFUL_SHARE = 0.07
+_DOUBTFUL = 1.9  # times a landmark's usual radius
+_DOUBTFUL_SHARE = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,11 @@ class MatchScale:
     round: bool
 
     @classmethod
-    def measure(cls, true: Array, beside: Array, turned: Array) -> Self:
-        """Take (fits, steps) raw matches of searches begun on objects, beside them, and turned."""
+    def measure(cls, true: Array, beside: Array, turned: Array, same: Array) -> Self:
+        """Take (fits, steps) raw matches of searches begun on objects, beside them, and turned.
+
+        `same` holds, for each turned search, the index of the true one on that object.
+        """
         chance = np.median(beside, 0)
         typical = np.maximum(np.median(true, 0), chance + 1e-3)
         true, beside, turned = (
@@ -63,13 +67,16 @@ class MatchScale:
         shortfall = 1 - float(np.quantile(true, 0.1))
         lucky = 5 * float(np.median(np.abs(beside))) / 0.6745
         when_turned = float(np.quantile(turned, 0.9))
+        # On a round object the rivals are turns of the same fit, which share most of its noise.
+        gains = turned - true[same]
+        tie = gains.mean() + 3 * gains.std() if when_turned > _WEAK else 2 * shortfall
         return cls(
             chance,
             typical,
             least=float(np.clip(1 - 2.2 * shortfall, 0.0, _LEAST_MATCH)),
             weak=float(np.clip(lucky, _WEAK, _CONVINCING)),
             convincing=float(np.clip(max(lucky, when_turned + 0.05), _CONVINCING, 1.0)),
-            tie=float(np.clip(2 * shortfall, 0.1, 0.6)),
+            tie=float(np.clip(tie, _LEAST_TIE, 0.6)),
             round=when_turned > _WEAK,
         )
 
@@ -129,7 +136,7 @@ class ErrorModel:
         ratios = np.log(np.nanmean(errors, 1) / (usual * growth).mean(1) + 1e-6)
         low, median, high = np.quantile(ratios, [0.25, 0.5, 0.75])
         worst_ratio = math.exp(median + _CAUTION * max((high - low) / 1.35, 0.2))
-        share = float(np.quantile((growth > _DOUBTFUL).mean(1), 0.85))
+        share = float(np.quantile((growth > _DOUBTFUL).mean(1), 0.9))
         return cls(usual, usual_spreads, slopes, worst_ratio, max(share, _DOUBTFUL_SHARE))
 
     def radii(self, spread: Array, match: float) -> Array:

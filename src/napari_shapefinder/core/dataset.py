@@ -86,7 +86,7 @@ class Dataset:
         chosen = [int(index) for index in indices]
         return replace(
             self,
-            images=_Selection(self.images, chosen),
+            images=_select(self.images, chosen),
             shapes=tuple(self.shapes[i] for i in chosen),
             image_names=tuple(self.image_names[i] for i in chosen),
             groups=tuple(self.groups[i] for i in chosen),
@@ -113,6 +113,11 @@ def assign_folds(groups: Sequence[object], count: int, rng: np.random.Generator)
         fold_of_group[index] = filled.argmin()
         filled[fold_of_group[index]] += sizes[index]
     return fold_of_group[group]
+
+
+def _select(images: Sequence[Any], indices: list[int]) -> Sequence[Any]:
+    """A lazy sequence with a `select` method keeps its own kind, and so its file paths."""
+    return images.select(indices) if hasattr(images, "select") else _Selection(images, indices)
 
 
 class _Selection(Sequence[Any]):

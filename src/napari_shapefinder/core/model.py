@@ -88,6 +88,7 @@ class Model:
         max_objects: int | None = None,
         spacing: ArrayLike | None = None,
         region: ArrayLike | None = None,
+        history: bool = False,
     ) -> list[Fit]:
         """Return the objects in a grey or colour image, the best first; [] if there is none.
 
@@ -102,16 +103,23 @@ class Model:
         max_objects : by default, one if every training image had one, and otherwise no limit.
         spacing : a pixel's (row, column) size.
         region : an (H, W) mask, in which at least half of an object's points must lie.
+        history : whether each fit keeps the points after each step of its local search.
         """
         if max_objects is not None and max_objects < 1:
             raise ValueError(f"max_objects must be at least 1, not {max_objects}")
         pyramid, request, mask = _prepare(image, angles, scales, mirrored, spacing, region)
         most = max_objects or (None if self.searcher.poses.several else 1)
         found = self.searcher.find(pyramid, request, most, mask)
-        rivalled = most == 1 and len(found) > 1
         return [
-            self._fit(pyramid, trial.estimates, trial.mirrored, self.find_errors, rivalled=rivalled)
-            for trial in found[:most]
+            self._fit(
+                pyramid,
+                t.estimates,
+                t.mirrored,
+                self.find_errors,
+                t.start if history else None,
+                t.contested,
+            )
+            for t in found
         ]
 
     def refine(
@@ -253,7 +261,7 @@ class Model:
         mirrored: bool,
         errors: ErrorModel,
         start: Array | None = None,
-        rivalled: bool = False,
+        contested: bool = False,
     ) -> Fit:
         scale, last = self.searcher.scale, steps[-1]
         match, z = scale.relative(steps), reflect(last.z, mirrored)
@@ -272,7 +280,7 @@ class Model:
             angle=angle,
             scale=size,
             mirrored=mirrored,
-            needs_review=bool(weak or rivalled or outside.any()),
+            needs_review=bool(weak or contested or outside.any()),
             history=history,
         )
 

@@ -1,20 +1,19 @@
 """From an image to verified objects: Cootes and Taylor's sections 3 and 5.4."""
 
 import cmath
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from .confidence import MatchScale
 from .detect.base import Detector, Poses, Responses
-from .detect.hypotheses import Sets, SetTester, distinct
-from .fit.base import Estimate, Fitter, Start
+from .detect.hypotheses import Sets, SetTester, distinct, pose_gaps
+from .fit.base import Fitter
 from .image.pyramid import Pyramid
 from .poses import Request, TrainedPoses
 from .shape.alignment import reflect
-from .shape.model import ShapeModel
+from .trials import OVERLAP, Trial, separations
 from .types import Array
 
 _CANDIDATES = 16  # of each feature; more where an image has room for many objects
@@ -29,23 +28,10 @@ _LEAST_SUPPORT = 0.25
 _SCREENING_STEPS = 2
 _SUPPORT_WEIGHT = 0.6  # against the match, in choosing among fits
 _PLACE_WEIGHT = 0.7  # of the trained place, against the trained angle
-_OVERLAP = 1.5  # standard deviations of the shape's points
-
-
-@dataclass(eq=False)
-class Trial:
-    """A hypothesis, and as much of its local search as has been needed."""
-
-    steps: Iterator[Estimate]
-    z: Array
-    mirrored: bool
-    support: float = 0.0
-    promise: float = 0.0
-    estimates: list[Estimate] = field(default_factory=list)
-
-    def advance(self, until: int | None) -> None:
-        self.estimates += islice(self.steps, until and max(0, until - len(self.estimates)))
-        self.z = self.estimates[-1].z
+_TURNED = 0.5  # radians between two readings of one object
+_CLOSE = 0.03  # in merit
+_RIM = 2.5  # the separation of an object's own edge
+_PART = 0.65  # the greatest size of a part, against the whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +47,13 @@ class Searcher:
     def find(
         self, pyramid: Pyramid, request: Request, most: int | None, region: Array | None = None
     ) -> list[Trial]:
-        """Return up to `most` finished trials that do not overlap, the best first.
-
-        Where one is asked for, a convincing second is returned too.
-        """
+        """Return up to `most` finished trials that do not overlap, the best first."""
         trials: list[Trial] = []
         for poses in self.poses.plan(request, trained_first=most == 1):
-            responses = self.scan(pyramid, poses, most)
-            sets = self.plausible_sets(responses, most)
-            new = self._trials(pyramid, responses, sets, region)
+            new = self._trials(pyramid, self.scan(pyramid, poses, most), most, region)
             if self.scale.round and request.angles is None:
                 new += self._turned_back(pyramid, new[:most])
-            trials += [trial for trial in new if not self._repeats(trial, trials)]
+            trials += _unlike(new, trials)
             if new and new[0].support >= _PROMISING:
                 found = self._verify(trials, most)
                 if found and self.match(found[0]) >= self.scale.convincing:
@@ -102,99 +83,108 @@ class Searcher:
         return self.scale.relative(trial.estimates)
 
     def _trials(
-        self, pyramid: Pyramid, responses: Responses, sets: Sets, region: Array | None
+        self, pyramid: Pyramid, responses: Responses, most: int | None, region: Array | None
     ) -> list[Trial]:
-        def steps(index: int) -> Iterator[Estimate]:
-            z = self.implied_shape(responses, sets, index)
-            yield from self.fitter.steps(pyramid, Start(z, bool(sets.mirrored[index])))
-
-        z = sets.factor[:, None] * self.fitter.shape.z + sets.shift[:, None]
-        wanted = np.ones(len(z), bool)
+        sets = self.plausible_sets(responses, most)
         if region is not None:
-            wanted = pyramid.look_up(region, reflect(z, sets.mirrored)).mean(1) >= 0.5
-        support = sets.support
-        return [
-            Trial(
-                steps(index),
-                z[index],
-                bool(sets.mirrored[index]),
-                float(support[index]),
-                self._promise(sets, index, pyramid.extent),
+            z = sets.factor[:, None] * self.fitter.shape.z + sets.shift[:, None]
+            sets = sets.take(pyramid.look_up(region, reflect(z, sets.mirrored)).mean(1) >= 0.5)
+        columns = (each.tolist() for each in (sets.factor, sets.shift, sets.mirrored, sets.support))
+        trials = []
+        for index, (factor, shift, mirrored, support) in enumerate(zip(*columns)):
+            trial = Trial((factor, shift), mirrored, support)
+            trial.prepare(self.fitter, pyramid, partial(self.implied_shape, responses, sets, index))
+            trial.usualness = self.poses.is_trained_angle(cmath.phase(factor))
+            trial.usualness += _PLACE_WEIGHT * self.poses.is_trained_place(
+                trial.centre, pyramid.extent
             )
-            for index in np.flatnonzero(wanted).tolist()
-        ]
+            trials.append(trial)
+        return trials
 
     def _turned_back(self, pyramid: Pyramid, trials: list[Trial]) -> list[Trial]:
         """Give the trained angle its chance wherever a round object was seen at another."""
-        shape, turned = self.fitter.shape, []
+        turned = []
         for trial in trials:
-            factor, shift = shape.pose_of(trial.z)
-            if not self.poses.is_trained_angle(cmath.phase(factor)):
-                z = shape.z * abs(factor) + shift
-                steps = self.fitter.steps(pyramid, Start(z, trial.mirrored))
-                promise = trial.promise + self.scale.tie
-                turned.append(Trial(steps, z, trial.mirrored, trial.support, promise))
+            if not self.poses.is_trained_angle(cmath.phase(trial.factor)):
+                upright = Trial((abs(trial.factor), trial.shift), trial.mirrored, trial.support)
+                upright.prepare(
+                    self.fitter, pyramid, (self.fitter.shape.z * upright.factor + trial.shift).copy
+                )
+                upright.usualness = trial.usualness + 1
+                turned.append(upright)
         return turned
-
-    def _repeats(self, trial: Trial, earlier: list[Trial]) -> bool:
-        gap = _POSE_GAP / 2 * abs(self.fitter.shape.pose_of(trial.z)[0])
-        return any(
-            other.mirrored == trial.mirrored
-            and other.support > _RIVAL * trial.support
-            and np.abs(other.z - trial.z).mean() < gap
-            for other in earlier
-        )
 
     def _verify(self, trials: list[Trial], most: int | None) -> list[Trial]:
         """Fit the strong hypotheses coarsely, and the best of those to the end."""
-        trials = sorted(trials, key=lambda trial: trial.promise, reverse=True)
         if not trials:
             return []
+        trials = sorted(trials, key=self._promise, reverse=True)
         support = np.array([trial.support for trial in trials])
-        rivals = overlaps(self.fitter.shape, trials) | (most == 1)
-        strong = support >= np.maximum(_RIVAL * (rivals * support).max(1), _LEAST_SUPPORT)
+        rivals = True if most == 1 else separations(trials, trials, self.fitter.shape) < OVERLAP
+        strong = support >= np.maximum(_RIVAL * (rivals * support).max(-1), _LEAST_SUPPORT)
         strong[0] = True
         trials = [trial for trial, kept in zip(trials, strong) if kept]
         trials = trials[:_TRIALS] if most == 1 else trials
         for trial in trials:
             trial.advance(_SCREENING_STEPS)
-        trials.sort(key=self._merit, reverse=True)
 
         found: list[Trial] = []
-        covered = np.zeros(len(trials), bool)
-        overlapping = overlaps(self.fitter.shape, trials) if len(trials) > 1 else covered[None]
-        for index, trial in enumerate(trials):
+        for trial in sorted(trials, key=self._merit, reverse=True):
             needed = self.scale.convincing if most == 1 and found else self.scale.least
-            if covered[index] or self.match(trial) < 0.8 * needed:
+            if self.match(trial) < 0.8 * needed or self._is_taken(trial, found):
                 continue
-            trial.advance(None)
-            if self.match(trial) >= needed:
+            trial.advance()
+            if self.match(trial) >= needed and not self._is_taken(trial, found):
                 found.append(trial)
-                covered |= overlapping[index]
                 if len(found) == (2 if most == 1 else most):
                     break
-        return found if most == 1 else sorted(found, key=self.match, reverse=True)
+        for trial in found:
+            trial.contested = (most == 1 and len(found) > 1) or self._has_twin(trial, trials)
+        return found[:1] if most == 1 else sorted(found, key=self.match, reverse=True)
 
-    def _promise(self, sets: Sets, index: int, extent: complex) -> float:
-        """Weigh a set's support with how usual its pose is, on the scale of a match."""
-        factor, centre = sets.factor[index], sets.shift[index]
-        centre = centre.conjugate() if sets.mirrored[index] else centre
-        usual = _PLACE_WEIGHT * self.poses.is_trained_place(centre, extent)
-        usual += self.poses.is_trained_angle(cmath.phase(factor))
-        return float(_SUPPORT_WEIGHT * sets.support[index] + self.scale.tie * usual)
+    def _has_twin(self, trial: Trial, trials: list[Trial]) -> bool:
+        """Return whether the same object fits as well at a quite different angle or hand."""
+        turned = [
+            other
+            for other in trials
+            if other.mirrored != trial.mirrored
+            or abs(cmath.phase(other.factor / trial.factor)) > _TURNED
+        ]
+        if not turned:
+            return False
+        on_it = np.flatnonzero(separations([trial], turned, self.fitter.shape)[0] < OVERLAP)
+        return any(self._merit(turned[i]) > self._merit(trial) - _CLOSE for i in on_it)
+
+    def _is_taken(self, trial: Trial, found: list[Trial]) -> bool:
+        """Return whether a trial is one of the objects found, or a mere part of one.
+
+        A lobe may look like a small leaf, so a weak fit on a much larger object is no object.
+        """
+        if not found:
+            return False
+        apart = separations([trial], found, self.fitter.shape)[0]
+        wholes = np.abs([other.factor for other in found]) * _PART > abs(trial.factor)
+        weak = self.match(trial) < self.scale.convincing
+        return bool((apart < np.where(wholes & weak, _RIM, OVERLAP)).any())
+
+    def _promise(self, trial: Trial) -> float:
+        """Weigh the detectors' support with how usual the pose is, on the scale of a match."""
+        return _SUPPORT_WEIGHT * trial.support + self.scale.tie * trial.usualness
 
     def _merit(self, trial: Trial) -> float:
-        return trial.promise + self.scale.relative(trial.estimates[:_SCREENING_STEPS])
+        return self._promise(trial) + self.scale.relative(trial.estimates[:_SCREENING_STEPS])
 
 
-def overlaps(shape: ShapeModel, trials: list[Trial]) -> Array:
-    """Return whether each two trials overlap in pose: the centre of one lies well inside the other.
+def _unlike(new: list[Trial], earlier: list[Trial]) -> list[Trial]:
+    """Return the new trials that repeat no earlier one of about the same support."""
+    if not (new and earlier):
+        return new
+    factor, shift, hand, support = np.array(
+        [(t.factor, t.shift, t.mirrored, t.support) for t in earlier]
+    ).T
 
-    "Inside" follows the spread of the shape's points, so long objects may lie side by side.
-    """
-    factor, centre = np.array([shape.pose_of(trial.z) for trial in trials]).T
-    mirrored = np.array([trial.mirrored for trial in trials])
-    others = np.where(mirrored[:, None] == mirrored, centre, centre.conj())
-    offsets = (others - centre[:, None]) / factor[:, None]
-    inside = (offsets.conj() * (shape.compactness @ offsets)).real < _OVERLAP**2
-    return inside | inside.T
+    def repeats(trial: Trial) -> bool:
+        close = pose_gaps(factor, shift, trial.factor, trial.shift) < _POSE_GAP / 2
+        return (close & (hand == trial.mirrored) & (support.real > _RIVAL * trial.support)).any()
+
+    return [trial for trial in new if not repeats(trial)]

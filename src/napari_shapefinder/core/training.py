@@ -70,11 +70,10 @@ def train(
     training = gather(dataset, np.random.default_rng(rng), meter.stage(15, passes=1))
     meter.stage(30, passes=3)
     detectors: Sequence[Detector]
-    detectors, ranking = (
-        train_grey(training, keys, miss_rate or _MISS_RATE)
-        if detector == "grey"
-        else train_gradient(training, keys)
-    )
+    if detector == "grey":
+        detectors, ranking = train_grey(training, keys, miss_rate or _MISS_RATE)
+    else:
+        detectors, ranking = train_gradient(training, keys)
     tester = measure_tester(training, detectors)
     meter.stage(70, passes=2 * len(training.sizes()))
     fitters = tune_limits(training, train_fitters(training), subspace)
@@ -83,7 +82,7 @@ def train(
     held_out = validation.refine_held_out(training, fitters)
     scale = validation.measure_match_scale(training, fitters, held_out)
     poses = TrainedPoses.of(training.examples, dataset.spacings)
-    searchers = [Searcher(d, tester, f, poses, scale) for d, f in zip(detectors, fitters)]
+    searchers = [Searcher(detectors[i], tester, f, poses, scale) for i, f in enumerate(fitters)]
     refine_errors = validation.measure_refine_errors(held_out, scale)
     radii = [refine_errors.radii(s[-1].spread, scale.relative(s)) for s in held_out.searches]
     strays = validation.stray_labels(training, held_out, np.array(radii), dataset.image_names)

@@ -10,10 +10,12 @@ from .examples import Example, TrainingSet
 from .fit.base import Estimate, Fitter, Start
 from .poses import Request
 from .results import Suspect
-from .search import Searcher, Trial, overlaps
+from .search import Searcher
 from .shape.alignment import reflect
+from .trials import OVERLAP, Trial, separations
 from .types import Array
 
+_FALSE_STARTS = 14
 _MOST_SEARCHES = 60
 _SEARCH_REACH = 2.0  # diameters
 _STRAY = 5.0  # times a point's uncertainty
@@ -41,16 +43,19 @@ def measure_match_scale(
 ) -> MatchScale:
     """Compare the searches that began on objects with some that began askew."""
 
-    def askew(count: int, distance: float) -> Array:
+    def askew(chosen: Array, distance: float) -> Array:
         searches = []
-        for index in np.resize(training.rng.permutation(len(training.examples)), count):
+        for index in chosen:
             example = training.examples[index]
             turn, direction = np.exp(1j * training.rng.uniform(0.8, 2 * np.pi - 0.8, 2))
             z = (training.shape.z * turn + distance * direction) * example.factor + example.shift
             searches.append(_search(training, fitters, example, z))
         return _matches(searches)
 
-    return MatchScale.measure(_matches(held_out.searches), askew(16, 0.25), askew(10, 0))
+    chosen = np.resize(training.rng.permutation(len(training.examples)), _FALSE_STARTS)
+    return MatchScale.measure(
+        _matches(held_out.searches), askew(chosen, 0.25), askew(chosen, 0), chosen
+    )
 
 
 def measure_refine_errors(held_out: HeldOut, scale: MatchScale) -> ErrorModel:
@@ -102,7 +107,10 @@ def stray_labels(
 
     `radii` (m, n) are that search's uncertainties.
     """
-    excess = np.nan_to_num(held_out.errors) / np.maximum(_STRAY * radii, _LEAST_STRAY)
+    errors = np.nan_to_num(held_out.errors)
+    # A search that often errs by far more than it expects is a poor witness against a label.
+    stray = max(_STRAY, 3 * np.quantile(errors / radii, 0.97))
+    excess = errors / np.maximum(stray * radii, _LEAST_STRAY)
     suspects = []
     for index in np.argsort(-excess.max(1), kind="stable"):
         if landmarks := tuple(np.flatnonzero(excess[index] > 1).tolist()):
@@ -131,9 +139,9 @@ def _find(searcher: Searcher, example: Example) -> Trial | None:
         scale = example.size / searcher.poses.size
         request = request._replace(scales=(scale / 1.3, scale * 1.3))
     found = searcher.find(example.pyramid, request, None if several else 1)
-    if several:
-        truth = Trial(iter(()), example.z, example.mirrored)
-        same = overlaps(searcher.fitter.shape, [truth, *found])[0, 1:]
+    if several and found:
+        truth = Trial((example.factor, example.shift), example.mirrored)
+        same = separations([truth], found, searcher.fitter.shape)[0] < OVERLAP
         found = [trial for trial, is_same in zip(found, same) if is_same]
     return found[0] if found else None
 

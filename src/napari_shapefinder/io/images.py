@@ -51,6 +51,9 @@ class ImageFiles(Sequence[Array]):
             return ImageFiles(self.paths[index], self.frames[index])
         return read_image(self.paths[index], frame=self.frames[index])
 
+    def select(self, indices: Sequence[int]) -> "ImageFiles":
+        return ImageFiles([self.paths[i] for i in indices], [self.frames[i] for i in indices])
+
 
 @dataclass(frozen=True)
 class OpenImage:

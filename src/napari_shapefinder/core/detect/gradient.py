@@ -22,9 +22,11 @@ from ..types import Array
 from .base import Poses, Responses, peaks, strongest
 from .ranking import HIT_RADIUS, choose_features, rank_features
 
-_SIZE = 40  # pixels across the object
 _CELL = 3
-_WINDOW = 6  # cells a side
+# Pixels across the object, and cells across a window. Where small windows are often fooled, larger
+# ones, which take twice as long, see enough of the surroundings.
+_SMALL, _LARGE = (40, 6), (44, 8)
+_OFTEN_FOOLED = 0.5  # false positives in an image
 _QUARTER = 5  # angles in a quarter turn; the rest follow by symmetry
 _SIZE_RATIO = 1.25
 _COPIES = 2
@@ -39,25 +41,27 @@ class GradientDetector:
 
     Attributes
     ----------
+    size : pixels across the object, at the resolution that is scanned.
     filters : (angles in a quarter turn, k, CHANNELS, window, window)
     offsets : (angles in a quarter turn, k), which bring the background's response to 0.
     """
 
     landmarks: Array
+    size: int
     filters: Array
     offsets: Array
 
     def scan(self, pyramid: Pyramid, poses: Poses, keep: int) -> Responses:
         steps = {hand: poses.angle_steps(hand, 4 * _QUARTER) for hand in poses.angles}
         banks = {hand: self._bank[int(hand), steps[hand]] for hand in steps}
-        parts = []
+        parts, window = [], self.filters.shape[-1]
         for size in poses.size_steps(_SIZE_RATIO):
-            pixel = size / _SIZE
+            pixel = size / self.size
             for first, rows, columns in poses.tiles(_CELL * pixel):
-                shape = side_for(rows + _WINDOW - 1, _CELL), side_for(columns + _WINDOW - 1, _CELL)
-                corner = first - (side_for(_WINDOW, _CELL) - 1) / 2 * pixel * (1 + 1j)
+                shape = side_for(rows + window - 1, _CELL), side_for(columns + window - 1, _CELL)
+                corner = first - (side_for(window, _CELL) - 1) / 2 * pixel * (1 + 1j)
                 cells = gradient_channels(pyramid.resample(corner, pixel, shape)[None], _CELL)
-                windows = _windows(cells[:, 0]).reshape(rows * columns, -1)
+                windows = _windows(cells[:, 0], window).reshape(rows * columns, -1)
                 for hand, bank in banks.items():
                     scores = bank.reshape(-1, bank.shape[-1]) @ windows.T
                     scores = scores.reshape(len(bank), -1, rows, columns)
@@ -69,7 +73,7 @@ class GradientDetector:
                     factor = size * np.exp(1j * math.pi / (2 * _QUARTER) * step)
                     hands, strength = np.full(len(z), hand), best[feature, row, column]
                     parts.append(Responses(feature, reflect(z, hand), factor, hands, strength))
-        return strongest(Responses.join(parts), keep, _CELL / _SIZE)
+        return strongest(Responses.join(parts), keep, _CELL / self.size)
 
     @cached_property
     def _bank(self) -> Array:
@@ -85,10 +89,19 @@ def train_gradient(
     training: TrainingSet, key_landmarks: Array | None
 ) -> tuple[list[GradientDetector], FeatureRanking]:
     """Return a detector for each fold and a last one from all, and how every landmark did."""
+    detectors, ranking = _train(training, key_landmarks, _SMALL)
+    if ranking.false_positives[detectors[-1].landmarks].mean() > _OFTEN_FOOLED:
+        return _train(training, key_landmarks, _LARGE)
+    return detectors, ranking
+
+
+def _train(
+    training: TrainingSet, key_landmarks: Array | None, geometry: tuple[int, int]
+) -> tuple[list[GradientDetector], FeatureRanking]:
     examples, models = training.examples, range(len(training.shapes))
-    views = [_View(example, example.factor, 3.0) for example in examples]
+    views = [_View(example, geometry, example.factor, 3.0) for example in examples]
     background, precision = _background(views, training.rng)
-    sums, counts = _feature_sums(training)
+    sums, counts = _feature_sums(training, geometry)
 
     def discriminants(model: int) -> Array:
         seen = np.arange(len(sums)) != model
@@ -109,22 +122,32 @@ def train_gradient(
     detectors = []
     for every in filters:
         scaled = every[:, chosen] / typical[chosen, None].clip(1).astype(np.float32)
-        detectors.append(GradientDetector(chosen, _unflatten(scaled), -scaled @ background))
+        detectors.append(
+            GradientDetector(chosen, geometry[0], _unflatten(scaled), -scaled @ background)
+        )
     return detectors, ranking
 
 
 class _View:
     """The windows of a square around an example, `span` diameters wide, seen at a given pose."""
 
-    def __init__(self, example: Example, factor: complex, span: float, nudge: complex = 0) -> None:
-        self.example, self.stride = example, factor * _CELL / _SIZE
-        self.side = math.ceil(span * _SIZE / _CELL) + 2
+    def __init__(
+        self,
+        example: Example,
+        geometry: tuple[int, int],
+        factor: complex,
+        span: float,
+        nudge: complex = 0,
+    ) -> None:
+        size, window = geometry
+        self.example, self.stride = example, factor * _CELL / size
+        self.side = math.ceil(span * size / _CELL) + 2
         centre = example.shift + nudge * self.stride
-        side = side_for(self.side + _WINDOW - 1, _CELL)
+        side = side_for(self.side + window - 1, _CELL)
         patch = sample_patches(
-            example.pyramid, np.array([centre]), factor / _SIZE, example.mirrored, side, smooth=True
+            example.pyramid, np.array([centre]), factor / size, example.mirrored, side, smooth=True
         )
-        self.windows = _windows(gradient_channels(patch, _CELL)[:, 0])
+        self.windows = _windows(gradient_channels(patch, _CELL)[:, 0], window)
         self.first = centre - (self.side - 1) / 2 * (1 + 1j) * self.stride
 
     def at(self, z: Array) -> Array:
@@ -152,10 +175,10 @@ class _View:
         return true + missing, beaten_by + missing
 
 
-def _feature_sums(training: TrainingSet) -> tuple[Array, Array]:
+def _feature_sums(training: TrainingSet, geometry: tuple[int, int]) -> tuple[Array, Array]:
     """Return each fold's (angles, n, values) sums of true windows, and its (n,) counts."""
     folds, n = len(training.shapes) - 1, len(training.shape.z)
-    sums = np.zeros((folds, _QUARTER, n, CHANNELS * _WINDOW**2), np.float32)
+    sums = np.zeros((folds, _QUARTER, n, CHANNELS * geometry[1] ** 2), np.float32)
     counts = np.zeros((folds, n), np.float32)
     rng, step = training.rng, math.pi / (2 * _QUARTER)
     copies = max(_COPIES, 40 // len(training.examples))
@@ -166,7 +189,9 @@ def _feature_sums(training: TrainingSet) -> tuple[Array, Array]:
             # A scan meets a feature anywhere between two of its sizes, angles and positions.
             size, turn, *nudge = rng.uniform(-0.5, 0.5, 4)
             factor = example.factor * _SIZE_RATIO**size * np.exp(-1j * step * (angle + turn))
-            view = _View(example, factor, span * example.size / abs(factor), complex(*nudge))
+            view = _View(
+                example, geometry, factor, span * example.size / abs(factor), complex(*nudge)
+            )
             sums[example.fold, angle] += view.at(example.z) * present[:, None]
         counts[example.fold] += copies * present
         training.tick()
@@ -189,10 +214,10 @@ def _background(views: list[_View], rng: np.random.Generator) -> tuple[Array, Ar
     return mean, np.linalg.inv(covariance + ridge * np.eye(len(mean))).astype(np.float32)
 
 
-def _windows(cells: Array) -> Array:
+def _windows(cells: Array, window: int) -> Array:
     """View (CHANNELS, h, w) cells as (rows, columns, window, window · CHANNELS) windows."""
     cells = np.ascontiguousarray(cells.transpose(1, 2, 0))
-    shape = len(cells) - _WINDOW + 1, cells.shape[1] - _WINDOW + 1, _WINDOW, _WINDOW * CHANNELS
+    shape = len(cells) - window + 1, cells.shape[1] - window + 1, window, window * CHANNELS
     down, right, within = cells.strides
     return as_strided(cells, shape, (down, right, down, within), writeable=False)
 
@@ -202,4 +227,5 @@ def _flatten(windows: Array) -> Array:
 
 
 def _unflatten(values: Array) -> Array:
-    return np.moveaxis(values.reshape(*values.shape[:-1], _WINDOW, _WINDOW, CHANNELS), -1, -3)
+    window = math.isqrt(values.shape[-1] // CHANNELS)
+    return np.moveaxis(values.reshape(*values.shape[:-1], window, window, CHANNELS), -1, -3)

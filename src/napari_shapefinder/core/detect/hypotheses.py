@@ -201,6 +201,11 @@ class SetTester:
         return (np.linalg.inv(padded) * both).astype(np.float32)
 
 
+def pose_gaps(factors: Array, shifts: Array, factor: complex, shift: complex) -> Array:
+    """Return about how many diameters the points move, from one pose to each of several."""
+    return np.hypot(np.abs(shifts - shift), 0.4 * np.abs(factors - factor)) / abs(factor)
+
+
 def distinct(sets: Sets, gap: float, most: int) -> Sets:
     """Keep, in order, up to `most` sets whose poses are `gap` diameters from all kept before."""
     left = np.arange(len(sets.misfit))
@@ -208,9 +213,10 @@ def distinct(sets: Sets, gap: float, most: int) -> Sets:
     while len(left) and len(kept) < most:
         first = left[0]
         kept.append(first)
-        moved = np.abs(sets.shift[left] - sets.shift[first])
-        turned = 0.4 * np.abs(sets.factor[left] - sets.factor[first])
-        apart = np.hypot(moved, turned) > gap * abs(sets.factor[first])
+        apart = (
+            pose_gaps(sets.factor[left], sets.shift[left], sets.factor[first], sets.shift[first])
+            > gap
+        )
         left = left[apart | (sets.mirrored[left] != sets.mirrored[first])]
     return sets.take(np.array(kept, int))
 

@@ -88,7 +88,7 @@ def hold_pins(shape: ShapeModel, z: Array, start: Start) -> Array:
         return z
     factor, _ = shape.pose_of(z)
     moves = np.where(start.pinned, (start.z - z) / factor, 0)
-    wanted = Evidence.at(moves, np.where(start.pinned, PINNED, 0.02**-2))
+    wanted = Evidence.at(moves, np.where(start.pinned, PINNED, 0.006**-2))
     return z + shape.expectations(wanted).plus(wanted).solve()[0] * factor
 
 

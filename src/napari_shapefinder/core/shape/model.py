@@ -176,7 +176,7 @@ class ShapeModel:
         spread = np.linalg.inv(system) @ rows
         means = (target @ spread).view(complex)
         halved = spread.view(complex) * 0.5
-        covariance = Symmetric(np.vecdot(basis, halved, axis=0).real, (basis * halved).sum(0))
+        covariance = Symmetric(np.vecdot(basis.T, halved.T).real, (basis * halved).sum(0))
         marginal = covariance.inverse()
         return Evidence(marginal - precision, marginal @ means - pull).blurred(own)
 

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from napari_shapefinder.core.detect.base import Responses, peaks
+from napari_shapefinder.core.detect.hypotheses import SetTester
+from napari_shapefinder.core.shape.alignment import to_complex
+
+MEAN = np.array([-0.5, 0.3j, 0.5, -0.25j, 0.1 + 0.1j])
+TESTER = SetTester(MEAN, 0.01**2 * np.eye(10), np.full(5, 0.1), np.full(5, 0.1))
+
+
+def scene(rng, false, missing=()):
+    """One true set, first among the responses, and `false` random responses a feature."""
+    factor = 100 * np.exp(1j * rng.uniform(-3, 3))
+    true = np.setdiff1d(range(5), missing)
+    feature = np.r_[true, np.repeat(range(5), false)]
+    z = to_complex(rng.uniform(0, 400, (len(feature), 2)))
+    z[: len(true)] = (MEAN[true] + to_complex(rng.normal(0, 0.01, (len(true), 2)))) * factor + 200
+    factors = 100 * np.exp(1j * rng.uniform(-3, 3, len(z)))
+    factors[: len(true)] = factor * np.exp(to_complex(rng.normal(0, 0.1, (len(true), 2))))
+    return Responses(feature, z, factors, np.zeros(len(z), bool), np.ones(len(z))), factor
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("missing", [(), (0,), (1, 4)])
+def test_the_true_set_wins_among_false_responses(seed, missing):
+    responses, factor = scene(np.random.default_rng(seed), 12, missing)
+    sets, _ = TESTER.search(responses, 500)
+    assert sorted(sets.members[0][sets.members[0] >= 0]) == list(range(5 - len(missing)))
+    assert abs(sets.factor[0] / factor - 1) < 0.08 and abs(sets.shift[0] - 200) < 4
+
+
+def test_the_misfit_of_true_sets_is_chi_squared():
+    rng = np.random.default_rng(0)
+    found = [TESTER.search(scene(rng, 0)[0], 50, wildcards=False)[0].misfit for _ in range(300)]
+    misfits = np.concatenate(found)
+    assert len(misfits) > 290
+    assert misfits.mean() == pytest.approx(4 * 5 - 4, rel=0.08)
+
+
+def test_the_beam_bounds_the_work():
+    responses, _ = scene(np.random.default_rng(0), 400)
+    assert TESTER.search(responses, 50)[1] <= 4 * 50 * 401
+
+
+def test_peaks_are_found_between_cells():
+    rows, columns = np.indices((20, 30))
+    scores = np.exp(-((rows - 7.3) ** 2 + (columns - 20.6) ** 2) / 18)[None]
+    _, row, column, offset = peaks(scores, 0.1)
+    assert row + 1j * column + offset == pytest.approx([7.3 + 20.6j], abs=0.03)

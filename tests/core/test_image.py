@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from napari_shapefinder.core.image.channels import gradient_channels, turn_channels
+from napari_shapefinder.core.image.patches import sample_patches
+from napari_shapefinder.core.image.pyramid import Pyramid
+
+
+@pytest.mark.parametrize("step", [1, 2, 5, 16])
+@pytest.mark.parametrize("spacing", [None, (2.0, 1.0)])
+def test_every_level_keeps_positions(step, spacing):
+    """On a ramp that is zero along a known line, that line stays put at any resolution."""
+    rows, columns = np.indices((403, 517))
+    pyramid = Pyramid((3 * rows - 2 * columns - 100).astype(np.int16), spacing)
+    along = np.array([120.3, 200.7, 280.1])
+    line = along * pyramid.stretch[0] + 1j * (3 * along - 100) / 2
+    on_line, beside = pyramid.sample(line, np.array([0, 1j]), step).T
+    assert np.abs(on_line / beside).max() < 1e-2
+    grid = pyramid.resample(line[0], step, (2, 2))
+    assert abs(grid[0, 0] / grid[0, 1]) < 0.15  # only the detectors' coarse scan uses this
+
+
+def test_a_trimmed_pyramid_samples_like_the_whole():
+    rng = np.random.default_rng(0)
+    pyramid = Pyramid(rng.integers(0, 255, (1500, 1300, 3), np.uint8))
+    points = np.array([700 + 500j, 950 + 800j])
+    for step in (1, 4):
+        whole, trimmed = (
+            sample_patches(each, points, step * np.exp(0.4j), False, 15).ravel()
+            for each in (pyramid, pyramid.around(points, 1))
+        )
+        assert np.corrcoef(whole, trimmed)[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_turning_channels_equals_turning_the_patch(turns, mirrored):
+    patch = np.random.default_rng(0).random((1, 20, 20), np.float32)
+    turned = np.rot90(patch, turns, (1, 2))[:, :, :: -1 if mirrored else 1].copy()
+    expected = gradient_channels(turned, 3)[:, 0]
+    assert turn_channels(gradient_channels(patch, 3)[:, 0], turns, mirrored) == pytest.approx(
+        expected, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (np.zeros((9, 64, 64)), "slice by slice"),
+        (np.zeros((3, 64)), "too small"),
+        (np.zeros((64, 64), complex), "real numbers"),
+        (np.broadcast_to(np.uint8(0), (20_000, 20_000)), "too many pixels"),
+    ],
+)
+def test_unusable_images_are_refused(image, cause):
+    with pytest.raises(ValueError, match=cause):
+        Pyramid(image)

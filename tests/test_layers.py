@@ -1,0 +1,54 @@
+"""Imports run one way, and the package is light to import."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import napari_shapefinder as sf
+
+ROOT = Path(sf.__file__).parent
+LAYERS = {"core": 0, "io": 1, "batch": 2, "plugin": 3, "commands": 4, "cli": 4}
+MODULES = [path for path in sorted(ROOT.rglob("*.py")) if path != ROOT / "__init__.py"]
+
+
+def imports(path):
+    """Yield each import as the parts of its absolute name."""
+    package = path.relative_to(ROOT.parent).parent.parts
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            module = node.module.split(".") if node.module else []
+            yield from ([*base, *module, alias.name] for alias in node.names)
+
+
+def test_imports_run_one_way():
+    for path in MODULES:
+        layer = path.relative_to(ROOT).parts[0].removesuffix(".py")
+        for top, *rest in imports(path):
+            if top == "napari_shapefinder":
+                assert (LAYERS.get(rest[0], 4) if rest else 4) <= LAYERS[layer], (path, rest)
+            elif layer == "core":
+                assert top in {"numpy", "scipy", "skimage", *sys.stdlib_module_names}, (path, top)
+                assert top not in {"pathlib", "os", "pickle"}, (path, top)
+            elif layer != "plugin":
+                assert top not in {"napari", "qtpy", "magicgui", "superqt", "pickle"}, (path, top)
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import napari_shapefinder.cli", "numpy"),
+        ("from napari_shapefinder import *", "napari qtpy"),
+    ],
+)
+def test_importing_loads_no_more_than_is_needed(code, absent):
+    script = f"import sys; {code}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not set(absent.split()) & set(loaded.stdout.split())
