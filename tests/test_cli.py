@@ -9,6 +9,8 @@ from PIL import Image
 
 import napari_shapefinder as sf
 from napari_shapefinder.cli import main
+from napari_shapefinder.io.image_names import subject_of
+from napari_shapefinder.io.results import ImageResult, ObjectResult
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def test_train_find_and_measure(labelled, capsys):
     Path("wing_bad.png").touch()
     assert run("find m.shapemodel . -o out.csv --spacing 0.5 --group-pattern (.+)_") == 3
     assert "wing_bad.png" in capsys.readouterr().err
-    found = sf.read_dataset("out.csv")
+    found = sf.read_dataset("out.csv", predictions=True)
     assert np.abs(np.subtract(found.shapes, labelled.shapes)).mean() < 1.5
     assert set(found.groups) == {"wing"}
     assert run("measure out.csv -o sizes.csv --distance 0 4 --angle 0 4 8") == 0
@@ -68,6 +70,8 @@ def test_the_headless_demo_replaces_no_file(tmp_path, monkeypatch, capsys):
     [
         ("train gone.tps -o m.shapemodel", "gone.tps: there is no such file"),
         ("train labels.tps -o wing_000.png", "wing_000.png exists"),
+        ("train labels.tps -o wing_000.png --overwrite", "also an input"),
+        ("train labels.tps -o m.shapemodel --miss-rate 0.1", "grey"),
         ("train labels.tps -o gone/m.shapemodel", "does not exist"),
         ("train labels.tps -o m.shapemodel --key-landmarks tip", "no landmark 'tip'"),
         ("convert labels.tps labels.tps --overwrite", "also an input"),
@@ -91,3 +95,52 @@ def test_help_loads_no_heavy_library():
     finished = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--overlays" in finished.stdout
     assert "numpy" not in finished.stderr
+
+
+@pytest.fixture
+def reviewed(labelled):
+    """results.csv, where five objects are accepted and three are predictions that lie wrong."""
+    results = [
+        ImageResult(Path(name), [ObjectResult(shapes[0] + 9 * (index > 4), origin)])
+        for index, (name, shapes, origin) in enumerate(
+            zip(labelled.image_names, labelled.shapes, ["accepted"] * 5 + ["predicted"] * 3)
+        )
+    ]
+    sf.write_results(results, "results.csv", landmark_names=labelled.landmark_names)
+    sf.write_results(results[5:], "raw.csv", landmark_names=labelled.landmark_names)
+
+
+def test_only_what_a_person_settled_is_learnt_from(reviewed, capsys):
+    for command, said in {
+        "train results.csv -o m.shapemodel": "Trained on 5 objects",
+        "evaluate results.csv --no-curve": "5 objects: ",
+        "train raw.csv -o raw.shapemodel": "all its points are a model's predictions",
+        "train raw.csv -o raw.shapemodel --predictions": "Trained on 3 objects",
+    }.items():
+        run(command)
+        assert said in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("as_project", [False, True])
+def test_predictions_are_measured_and_converted_but_stay_predictions(reviewed, capsys, as_project):
+    source = sf.open_project("results.csv").path.name if as_project else "results.csv"
+    for command, objects in {
+        f"measure {source} -o all.csv": 8,
+        f"measure {source} -o settled.csv --no-predictions": 5,
+        f"convert {source} copy.csv --spacing 2": 8,
+        "convert copy.csv settled.tps --no-predictions": 5,
+    }.items():
+        assert run(command) == 0
+        assert f" {objects} objects" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern", "subject"),
+    [
+        ("../raw_scans/p07_3.png", "([^/]+)_", "p07"),
+        ("../scans/p07/3.png", "([^/]+)/", "p07"),
+        ("2024/p07/3.png", r"p\d+", "p07"),
+    ],
+)
+def test_a_subject_does_not_depend_on_the_folders_above(path, pattern, subject):
+    assert subject_of(path, pattern) == subject

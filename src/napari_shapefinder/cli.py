@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_output(demo, "the picture (default: a new shapefinder-demo.png)", required=False)
 
     train = command("train", "train a model on labels")
-    _add_labels(train)
+    _add_labels(train, predictions=False)
     _add_output(train, "the model, such as wings.shapemodel")
     _add_training(train)
 
@@ -60,20 +60,20 @@ def _parser() -> argparse.ArgumentParser:
     find.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
 
     evaluate = command("evaluate", "cross-validate, and write an HTML report")
-    _add_labels(evaluate)
+    _add_labels(evaluate, predictions=False)
     _add_output(evaluate, "the report (default: LABELS_report.html here)", required=False)
     _add_training(evaluate)
     evaluate.add_argument("--folds", type=_positive, default=5, metavar="N", help="default: 5")
     evaluate.add_argument("--no-curve", action="store_true", help="skip the learning curve")
 
     convert = command("convert", "write labels in another format")
-    _add_labels(convert)
+    _add_labels(convert, predictions=True)
     convert.add_argument("output", type=Path, metavar="OUT", help=".csv, .tps, .xml, .json or .pts")
     convert.add_argument("--overwrite", action="store_true", help="replace an existing output")
     _add_format(convert)
 
     measure = command("measure", "write sizes, Procrustes coordinates and more, one row an object")
-    _add_labels(measure)
+    _add_labels(measure, predictions=True)
     _add_output(measure, "the table, a .csv")
     measure.add_argument(
         "--distance",
@@ -109,7 +109,7 @@ def _add_image_facts(parser: "argparse._ActionsContainer") -> None:
     add("--group-pattern", metavar="REGEX", help="the part of an image's path that is its subject")
 
 
-def _add_labels(parser: argparse.ArgumentParser) -> None:
+def _add_labels(parser: argparse.ArgumentParser, predictions: bool) -> None:
     parser.add_argument(
         "labels",
         type=Path,
@@ -140,6 +140,12 @@ def _add_labels(parser: argparse.ArgumentParser) -> None:
         help="on a mask's outline or a StereoMorph curve (default: 32)",
     )
     add("--mask-values", choices=("parts", "objects"), help="what a mask's label values are")
+    add(
+        "--predictions",
+        action=argparse.BooleanOptionalAction,
+        default=predictions,
+        help=f"use points that no person has accepted (default: {'yes' if predictions else 'no'})",
+    )
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
@@ -148,6 +154,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add("--fitter", choices=FITTERS, default=FITTERS[0], help="default: %(default)s")
     add("--subspace", choices=SUBSPACES, help="default: the fitter's own")
     add("--key-landmarks", metavar="A,B,C", help="detect these; default: chosen by training")
+    add("--miss-rate", type=float, metavar="SHARE", help="of --detector grey; default: 0.05")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import replace
+from inspect import signature
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,10 @@ from .core.measurements import landmark_index
 from .core.results import Suspect
 from .core.types import Progress
 from .io.atomic import atomic_path
+from .io.formats.long_csv import PREDICTED, Origins
 from .io.image_names import relative_name, subject_of
-from .io.labels import written_format
+from .io.images import ImageFiles
+from .io.labels import PROJECT_SUFFIX, written_format
 from .io.measurements import sliders_path
 from .io.outputs import check_output
 
@@ -141,7 +144,11 @@ def convert(options: Namespace) -> None:
     """Write labels in another format."""
     _check_label_output(options, [options.labels])
     dataset = _read_labels(options)
-    sf.write_dataset(dataset, options.output, format=options.format, overwrite=options.overwrite)
+    is_long = written_format(options.output, options.format) == "long"
+    origins = _origins(options.labels, dataset) if is_long and options.predictions else None
+    sf.write_dataset(
+        dataset, options.output, format=options.format, overwrite=options.overwrite, origins=origins
+    )
     print(f"Wrote {options.output}: {_described(dataset)}")
 
 
@@ -175,9 +182,10 @@ def _check_label_output(options: Namespace, inputs: Sequence[Path]) -> None:
 
 
 def _read_labels(options: Namespace) -> Dataset:
-    reading = "images y_axis first_pixel exif allow_outside category individuals curve_points"
-    chosen = {name: getattr(options, name) for name in (*reading.split(), "mask_values")}
-    dataset = sf.read_dataset(options.labels, **chosen)
+    reading = signature(sf.read_dataset).parameters.keys() - {"path"}
+    dataset = sf.read_dataset(options.labels, **{name: getattr(options, name) for name in reading})
+    if options.output and options.output.is_file() and isinstance(dataset.images, ImageFiles):
+        check_output(options.output, overwrite=True, inputs=dataset.images.paths)
     if options.outline:
         outlines = tuple(_landmarks(text, dataset) for text in options.outline)
         if min(map(len, outlines)) < 2:
@@ -190,6 +198,18 @@ def _read_labels(options: Namespace) -> Dataset:
             dataset, groups=tuple(subject_of(n, pattern) for n in dataset.image_names)
         )
     return dataset
+
+
+def _origins(source: Path, dataset: Dataset) -> Origins | None:
+    """Return each point's origin if any is a prediction, which is not to pass for a label."""
+    from .io.project_import import read_instances
+
+    if source.suffix.lower() == PROJECT_SUFFIX:
+        images = [r.object_results() for r in sf.Project(source).results() if r.objects]
+    else:
+        images = [[item.result() for item in items] for items in read_instances(dataset, source)]
+    origins = [[item.origins for item in objects] for objects in images]
+    return origins if any(PREDICTED in each for objects in origins for each in objects) else None
 
 
 def _landmarks(text: str, dataset: Dataset) -> tuple[int, ...]:
@@ -211,6 +231,7 @@ def _training(options: Namespace, dataset: Dataset) -> dict[str, Any]:
         "fitter": options.fitter,
         "subspace": options.subspace,
         "key_landmarks": list(_landmarks(keys, dataset)) if keys else None,
+        "miss_rate": options.miss_rate,
         "rng": options.seed,
     }
 

@@ -257,6 +257,8 @@ def test_a_folder_of_masks(tmp_path):
         ("a.csv", LONG + "a.png,1,tip,left,2", "line 5: 'left' is not a number"),
         ("a.csv", LONG.replace(",y", ",y,note").replace("20.5", '20.5,"5'), "line 2: .* quotation"),
         ("a.csv", LONG + "A.png,0,tail,1,2", "line 5: the image 'A.png' is spelled"),
+        ("a.csv", "image,instance,landmark,x,y,group\na,0,0,9,9,p\na,1,0,9,50,q", "another group"),
+        ("a.tps", f"{TPS}SCALE=1\n{TPS}SCALE=2", "line 7: .* another spacing"),
         ("a.csv", LONG + "a.pn", "line 5: .* cut short"),
         ("a.csv", LONG + 'a.png,1,tip,"1,050",2', "line 5: .* thousands"),
         ("a.csv", "image;landmark;x;y\na.png;0;1.050;20,5", "line 2: .* thousands"),
@@ -322,3 +324,19 @@ def test_exif_rotation_is_asked_for_and_undone(read, tmp_path, orientation):
     assert_allclose(dataset.shapes[0], [[(30, 60)]])
     sf.write_dataset(dataset, tmp_path / "ours.tps")
     assert_allclose(sf.read_dataset(tmp_path / "ours.tps").shapes[0], [[(30, 60)]])
+
+
+def test_a_table_sorted_in_a_spreadsheet_keeps_its_objects_numbers(read):
+    text = "image,instance,landmark,x,y\na.png,10,0,30,30\na.png,0,0,10,10\na.png,2,0,20,20"
+    assert_allclose(read("a.csv", text).shapes[0][:, 0, 0], [10, 20, 30])
+
+
+def test_predicted_points_can_be_left_out_of_a_corrected_object(read):
+    text = LONG.replace(",y", ",y,origin").replace("20.5", "20.5,Predicted")
+    with pytest.warns(UserWarning, match="1 of its points are predictions"):
+        assert_allclose(read("a.csv", text, predictions=False).shapes[0], [[NAN, *TRUTH[0, 1:]]])
+
+
+def test_labels_never_replace_their_image(dataset):
+    with pytest.raises(FileExistsError, match="also an input"):
+        sf.write_dataset(dataset, dataset.images.paths[0], format="tps", overwrite=True)

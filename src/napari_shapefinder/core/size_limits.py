@@ -6,6 +6,8 @@ MAX_KEY_LANDMARKS = 12
 MAX_MODEL_BYTES = 512 * 2**20
 """Of a model file, unpacked."""
 MAX_LABEL_FILE_BYTES = 1024 * 2**20
+MAX_POINTS = 50_000_000
+"""Objects × landmarks in one label file, missing points included."""
 
 
 def check_limit(what: str, amount: float, limit: int) -> None:

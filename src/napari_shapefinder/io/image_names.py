@@ -45,9 +45,14 @@ def image_shapes(dataset: Dataset) -> list[tuple[int, int]]:
 
 
 def subject_of(name: str, pattern: str) -> str:
-    """Return the part of an image's name that `pattern`, or its first group, matches."""
+    """Return the part of an image's path that `pattern`, or its first group, matches.
+
+    The shortest end of the path that matches is used, so the folders above it do not matter.
+    """
+    parts = name.split("/")
+    ends = ("/".join(parts[start:]) for start in reversed(range(len(parts))))
     try:
-        match = re.search(pattern, name)
+        match = next(filter(None, (re.search(pattern, end) for end in ends)), None)
     except re.error as error:
         raise ValueError(f"the group pattern {pattern!r} is not valid: {error}") from None
     if not match:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -48,6 +49,7 @@ class _Options:
     individuals: Sequence[str] | None
     curve_points: int
     mask_values: Literal["parts", "objects"] | None
+    predictions: bool
 
 
 def read_dataset(
@@ -62,6 +64,7 @@ def read_dataset(
     individuals: Sequence[str] | None = None,
     curve_points: int = 32,
     mask_values: Literal["parts", "objects"] | None = None,
+    predictions: bool | None = None,
 ) -> Dataset:
     """Read a label file, a project, or a folder of .pts files, StereoMorph files or masks.
 
@@ -78,6 +81,8 @@ def read_dataset(
     category, individuals : the COCO category, or the DeepLabCut individuals, to read.
     curve_points : the number of points on a mask's outline or a StereoMorph curve.
     mask_values : whether a mask's values are parts of one object or separate objects.
+    predictions : whether to read points that a model placed and no person accepted. By default,
+        a table's are read and a project's are not.
     """
     source = Path(path)
     _check_choice("y_axis", y_axis, "up", "down")
@@ -88,10 +93,20 @@ def read_dataset(
     if images is not None and not Path(images).is_dir():
         raise FileNotFoundError(f"{images}: there is no such folder")
     if source.suffix.lower() == PROJECT_SUFFIX:
-        from .project import read_project_dataset  # Projects start from this function.
+        from .project import Project, read_project_dataset  # Projects start from this function.
 
+        if predictions:
+            return Project(source).dataset(predictions=True)
         return read_project_dataset(source)
-    options = _Options(y_axis, first_pixel, category, individuals, curve_points, mask_values)
+    options = _Options(
+        y_axis,
+        first_pixel,
+        category,
+        individuals,
+        curve_points,
+        mask_values,
+        predictions is not False,
+    )
     try:
         if source.is_dir():
             labels, masks = _read_folder(source, options, has_images=images is not None)
@@ -113,16 +128,24 @@ def read_dataset(
 
 
 def write_dataset(
-    dataset: Dataset, path: FilePath, *, format: str | None = None, overwrite: bool = False
+    dataset: Dataset,
+    path: FilePath,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    origins: long_csv.Origins | None = None,
 ) -> None:
     """Write labels, with image paths relative to the file. No image is written.
 
     `format` is "long", "wide", "tps", "dlib", "coco" or "pts", which makes a folder.
     By default the suffix says: .csv (long), .tps, .xml, .json or .pts.
+    `origins` says how each point of each image's objects came about; only the long table keeps it.
     """
     target = Path(path)
     format = written_format(target, format)
+    inputs: Sequence[Path] = ()
     if isinstance(images := dataset.images, ImageFiles):
+        inputs = images.paths
         folder = target if format == "pts" else target.parent
         files = [relative_name(file, folder) for file in images.paths]
         dataset = replace(dataset, image_names=tuple(map(join_frame, files, images.frames)))
@@ -131,8 +154,9 @@ def write_dataset(
     if format == "pts":
         pts.write(dataset, target, overwrite)
     else:
-        with atomic_path(check_output(target, overwrite=overwrite)) as scratch:
-            _WRITERS[format](dataset, scratch)
+        write = partial(long_csv.write, origins=origins) if format == "long" else _WRITERS[format]
+        with atomic_path(check_output(target, overwrite=overwrite, inputs=inputs)) as scratch:
+            write(dataset, scratch)
 
 
 def written_format(path: Path, format: str | None) -> str:
@@ -168,7 +192,7 @@ def _read_file(path: Path, options: _Options) -> Labels:
         if deeplabcut.is_header(cells):
             return deeplabcut.read(rows, numbers, options.individuals)
         if long_csv.is_header(cells):
-            return long_csv.read(cells, rows, numbers)
+            return long_csv.read(cells, rows, numbers, options.predictions)
         if wide_table.is_start(cells, above, line):
             return wide_table.read(line, cells, rows, numbers, options.y_axis)
         above = cells

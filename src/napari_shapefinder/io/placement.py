@@ -3,11 +3,12 @@
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
-from ..core.dataset import Dataset, as_spacing
-from ..core.types import Array, Spacing
+from ..core.dataset import Dataset
+from ..core.types import Array
 from .formats.records import Labels, Record, UnstatedConvention
 from .image_names import ImageFinder, join_frame, relative_name, same_name, split_frame
 from .images import ImageFiles, ImageInfo, image_infos
@@ -49,11 +50,8 @@ def place(labels: Labels, finder: ImageFinder, *, exif: str | None, allow_outsid
         landmark_names=labels.landmark_names,
         outlines=labels.outlines,
         image_names=[join_frame(file, image.frame) for file, image in zip(files, images)],
-        groups=[
-            next((record.group for record in image.records if record.group), file)
-            for file, image in zip(files, images)
-        ],
-        spacings=[_spacing(image) or info.spacing for image, info in zip(images, infos)],
+        groups=[_agreed(image, "group") or file for file, image in zip(files, images)],
+        spacings=[_agreed(image, "spacing") or info.spacing for image, info in zip(images, infos)],
     )
 
 
@@ -100,11 +98,15 @@ def _as_written(image: _Image, landmarks: int) -> Array:
     return np.array(objects, dtype=float).reshape(len(objects), landmarks, 2)
 
 
-def _spacing(image: _Image) -> Spacing | None:
-    stated = [(as_spacing(r.spacing), r.where) for r in image.records if r.spacing is not None]
-    for spacing, where in stated[1:]:
-        if spacing != stated[0][0]:
-            raise ValueError(f"{where}: {image.path.name} has another scale at {stated[0][1]}")
+def _agreed(image: _Image, fact: Literal["group", "spacing"]) -> Any:
+    """Return what an image's records state, if any does; they may not differ."""
+    stated = [(value, record.where) for record in image.records if (value := getattr(record, fact))]
+    for value, where in stated[1:]:
+        if value != stated[0][0]:
+            raise ValueError(
+                f"{where}: {image.path.name} has another {fact} at {stated[0][1]}, "
+                "but all the objects in an image share one"
+            )
     return stated[0][0] if stated else None
 
 

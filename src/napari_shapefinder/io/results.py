@@ -45,7 +45,7 @@ class ObjectResult:
     def from_fit(cls, fit: Fit, model: str) -> Self:
         """Describe a fit by the model with this fingerprint."""
         certainty = fit.uncertainty, fit.score, fit.mirrored, fit.needs_review
-        return cls(fit.points, "predicted", *certainty, model)
+        return cls(fit.points, long_csv.PREDICTED, *certainty, model)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,10 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TypeAlias
 
 from ...core.dataset import Dataset
 from ...core.types import Array, Spacing
@@ -14,11 +15,14 @@ from ..image_names import join_frame, split_frame
 from .records import Labels, Record, place_by_name
 from .text import Numbers, Rows, as_text, coordinate, from_text, padded, quantity, write_table
 
+Origins: TypeAlias = Sequence[Sequence[Iterable[str]]]
+"""For each image and object, how each point came about."""
+
 COLUMNS = (
     *("image", "instance", "landmark", "x", "y", "frame", "group"),
     *("x_real", "y_real", "spacing_x", "spacing_y", "outlines"),
 )
-UNREADABLE = "unreadable"
+UNREADABLE, PREDICTED = "unreadable", "predicted"
 _IN_PIXELS = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?$")
 _OTHER_NAMES = {
     **dict.fromkeys(("file", "filename", "file_name", "image_name"), "image"),
@@ -32,8 +36,8 @@ def is_header(cells: list[str]) -> bool:
     return len({"image", "landmark", "x", "y"}.intersection(names)) > 1
 
 
-def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
-    """Read the rows under `header`."""
+def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> Labels:
+    """Read the rows under `header`. Without `predictions`, points of that origin are missing."""
     columns = _column_names(header)
     for name in ("image", "landmark", "x", "y"):
         if columns.count(name) != 1:
@@ -42,7 +46,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
             )
     objects: dict[tuple[str, str], tuple[Record, dict[str, tuple[float, float]]]] = {}
     memberships: dict[str, str] = {}
-    unreviewed = 0
+    unreviewed, left_out = set(), 0
     last_needed = max(columns.index(name) for name in ("image", "landmark", "x", "y"))
     for line, cells in rows:
         row, where = dict(zip(columns, padded(cells, len(columns), line))), f"line {line}"
@@ -54,6 +58,10 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
             raise ValueError(f"{where}: this is 3-D data, and only 2-D points can be read")
         name = unicodedata.normalize("NFC", _whole(from_text(row["landmark"])))
         point = numbers.point((row["x"], row["y"]), where)
+        if not predictions and row.get("origin", "").lower() == PREDICTED:
+            point, left_out = (math.nan, math.nan), left_out + 1
+        elif row.get("needs_review", "").upper() == "TRUE":
+            unreviewed.add((row["image"], row.get("frame"), row.get("instance")))
         if not row["image"] or not (name or math.isnan(point[0])):
             raise ValueError(f"{where}: the row names no {'landmark' if row['image'] else 'image'}")
         image = from_text(row["image"])
@@ -65,7 +73,6 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
         if key not in objects:
             group = from_text(row.get("group", ""))
             objects[key] = Record(image, where, None, group, _spacing(row, numbers, where)), {}
-            unreviewed += row.get("needs_review", "").upper() == "TRUE"
         if name in objects[key][1]:
             raise ValueError(
                 f"{where}: {image} has the landmark {name!r} twice; "
@@ -74,9 +81,19 @@ def read(header: list[str], rows: Rows, numbers: Numbers) -> Labels:
         if name:
             objects[key][1][name] = point
             memberships[name] = memberships.get(name) or row.get("outlines", "")
-    records = [record for record, _ in objects.values()]
-    names = place_by_name(records, [points for _, points in objects.values()])
-    note = f"{unreviewed:,} of its objects are marked as needing review" if unreviewed else ""
+    keys = _in_order(objects)
+    records, named = [objects[key][0] for key in keys], [objects[key][1] for key in keys]
+    names = place_by_name(records, named)
+    if left_out and all(math.isnan(x) for points in named for x, _ in points.values()):
+        raise ValueError(
+            "all its points are a model's predictions; accept some in napari's Review, "
+            "or give predictions=True (in a command, --predictions)"
+        )
+    notes = {
+        "of its points are predictions, and are left out": left_out,
+        "of its objects are marked as needing review": len(unreviewed),
+    }
+    note = "; ".join(f"{count:,} {what}" for what, count in notes.items() if count)
     return Labels(records, names, _outlines(names, memberships), stored_grid=True, note=note)
 
 
@@ -106,11 +123,21 @@ class RowMaker:
                 yield [file, instance, name, *pixels, frame, group, *real, *sizes, places]
 
 
-def write(dataset: Dataset, path: Path) -> None:
+def write(dataset: Dataset, path: Path, origins: Origins | None = None) -> None:
     """Write every point, a missing one with empty cells."""
     make_rows = RowMaker(dataset.landmark_names, dataset.outlines)
     rows = map(make_rows, dataset.image_names, dataset.groups, dataset.spacings, dataset.shapes)
-    write_table(path, chain([COLUMNS], chain.from_iterable(rows)))
+    table: Iterable[Sequence[object]] = chain([COLUMNS], chain.from_iterable(rows))
+    if origins is not None:
+        cells = chain(["origin"], *(chain(*objects) if objects else [""] for objects in origins))
+        table = ([*row, cell] for row, cell in zip(table, cells, strict=True))
+    write_table(path, table)
+
+
+def _in_order(keys: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Put each image's numbered objects in order, so that a table may be sorted by any column."""
+    images = {image: place for place, image in enumerate(dict.fromkeys(key[0] for key in keys))}
+    return sorted(keys, key=lambda key: (images[key[0]], int(key[1]) if key[1].isdecimal() else 0))
 
 
 def _column_names(header: list[str]) -> list[str]:

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.size_limits import MAX_LANDMARKS, check_limit
+from ...core.size_limits import MAX_LANDMARKS, MAX_POINTS, check_limit
 from ...core.types import Array, Spacing
 
 SIGNATURE = "Written by napari-shapefinder, in the images' stored pixel grid"
-MAX_POINTS = 50_000_000
-"""Objects × landmarks in one file, missing points included."""
 
 
 @dataclass
