@@ -256,3 +256,18 @@ def test_a_project_of_format_1_opens_whole(tmp_path):
         True,
         "first",
     )
+
+
+def test_a_fit_is_no_longer_reported_once_a_person_has_replaced_it(project):
+    project.store_fits({0: [fit_at(SQUARE, 0.2)], 1: [fit_at(SQUARE, 0.2)]}, MODEL)
+    place(project, 0, 0, (1, 1))
+    assert project.labels(0).instances[0].needs_review
+    mine = next(project.results(predictions=False)).objects[0]
+    assert (mine.score, mine.mirrored, mine.needs_review, mine.model) == (None, None, None, "")
+    for landmark in (1, 2, 3):
+        place(project, 0, landmark, (landmark, 9))
+    redone = next(project.results()).objects[0]
+    assert (redone.score, redone.mirrored, redone.needs_review) == (None, None, None)
+    _, accepted = project.edit(1, lambda old: old.accepted())
+    (item,) = accepted.instances
+    assert (item.score, item.needs_review, item.doubtful.any()) == (0.2, False, False)

@@ -2,17 +2,19 @@
 
 import re
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from pathlib import Path
 
 import dask.array
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import napari_shapefinder as sf
 from napari_shapefinder import plugin
-from napari_shapefinder.plugin import finding
+from napari_shapefinder.plugin import finding, style
 
 NEAR = 2
 
@@ -204,6 +206,50 @@ def test_a_labels_layer_becomes_outlines_and_fits_become_labels(viewer, unseen):
     filled = plugin.to_labels(viewer).data > 0
     assert filled.sum() == filled[1].sum()
     assert 2 * (filled[1] & (masks[1] > 0)).sum() / (filled[1].sum() + masks[1].sum()) > 0.93
+
+
+def test_an_automatic_search_can_be_stepped_through_and_clears_the_candidates(
+    viewer, model, unseen
+):
+    viewer.add_image(unseen.images[3])
+    plugin.detect(viewer, model)
+    fits = plugin.find(viewer, model)
+    assert "candidates" not in viewer.layers
+    plugin.show_step(viewer, 0)
+    assert len(fits) == 2
+    assert_allclose(viewer.layers["step points"].data, np.vstack([f.history[0] for f in fits]))
+
+
+def test_a_fit_that_needs_review_is_pink_and_comes_first(viewer, make_project, model, unseen):
+    sure = {"doubtful": np.zeros(15, bool), "needs_review": False}
+    first, second = (replace(fit, **sure) for fit in model.find(unseen.images[3]))
+    project = make_project()
+    project.store_fits({3: [replace(second, score=0.5), replace(first, needs_review=True)]}, model)
+    editor = plugin.open_project(viewer, project)
+    editor.show(3)
+    assert editor.instance == 1
+    outlines = editor.overlay.shapes
+    assert set(map(to_hex, outlines.edge_color)) == {style.PREDICTED, style.DOUBTFUL}
+    editor.reject()
+    assert set(map(to_hex, outlines.edge_color)) == {style.PREDICTED}
+
+
+def test_a_point_of_a_crossing_slice_is_not_taken_for_this_slices(viewer, model, unseen):
+    viewer.add_image(np.stack(unseen.images[:2]))
+    viewer.dims.set_current_step(0, 0)
+    plugin.find(viewer, model)
+    layer = viewer.layers["landmarks"]
+    before = layer.data.copy()
+    viewer.dims.order = (1, 0, 2)
+    viewer.dims.set_point(1, round(before[0, 1]))
+    layer.remove([0])
+    assert_array_equal(layer.data, before)
+
+
+def test_retraining_keeps_the_chosen_features(viewer, make_project):
+    plugin.open_project(viewer, make_project(3))
+    plugin.train(viewer, key_landmarks=[0, 4, 8])
+    assert sorted(plugin.retrain(viewer).key_landmarks) == [0, 4, 8]
 
 
 def test_the_examples_in_the_docs_run(viewer, tmp_path, monkeypatch):

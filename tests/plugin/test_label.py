@@ -241,3 +241,65 @@ def test_a_folder_of_masks_starts_a_project_once_its_images_are_named(user, fold
     editor = user.bench.editor
     assert [record.path for record in editor.records] == ["wings/wing_002.png"]
     assert_allclose(np.linalg.norm(saved(editor.project) - (100, 150), axis=1), 60, atol=1)
+
+
+def test_only_the_object_that_was_changed_elsewhere_refuses_an_edit(viewer, make_project):
+    editor = plugin.open_project(viewer, project := make_project(4))
+    editor.show(3)
+    project.edit(3, lambda old: old.with_instance(1, old.instances[1].placed([0], [(7, 7)])))
+    editor.place((1, 1), instance=0, landmark=0)
+    with pytest.raises(ValueError, match="changed elsewhere"):
+        editor.place((2, 2), instance=1, landmark=1)
+    assert_array_equal([saved(project, 3, n)[0] for n in (0, 1)], [(1, 1), (7, 7)])
+
+
+def test_undo_never_overwrites_a_later_edit_made_elsewhere(viewer, make_project):
+    editor = plugin.open_project(viewer, project := make_project())
+    editor.place((1, 1))
+    editor.step()
+    project.edit(0, lambda old: old.with_instance(0, old.instances[0].placed([1], [(7, 7)])))
+    with pytest.raises(ValueError, match="nothing to undo"):
+        editor.undo()
+    assert_array_equal(saved(project)[:2], [(1, 1), (7, 7)])
+
+
+def test_undo_does_not_swap_back_landmarks_whose_names_were_exchanged(viewer, make_project, unseen):
+    editor = plugin.open_project(viewer, project := make_project(1))
+    editor.show(0)
+    editor.place((1, 1), landmark=5)
+    editor.step()
+    first, second = editor.names[:2]
+    editor.set_landmarks(editor.names, renamed={first: second, second: first})
+    with pytest.raises(ValueError, match="nothing to undo"):
+        editor.undo()
+    assert_array_equal(saved(project)[:2], unseen.shapes[0][0, [1, 0]])
+
+
+def test_points_stay_on_their_image_when_either_layer_is_transformed(user, start, unseen):
+    project, truth = start(1), unseen.shapes[0][0]
+    editor = user.bench.editor
+    editor.show(0)
+    editor.image.translate, editor.image.rotate = (15, -20), 10
+    editor.overlay.points.affine = np.array([[1, 0, 30], [0, 1, 0], [0, 0, 1]])
+    assert_allclose(*(layer.data_to_world(truth[4]) for layer in editor.layers[::2]))
+    user.drag(truth[4], (150, 200))
+    assert_allclose(saved(project)[4], (150, 200), atol=3 * CLICK)
+
+
+def test_of_two_points_in_one_place_a_drag_takes_the_current_objects(user, start, unseen):
+    project, shared = start(4), unseen.shapes[3][0, 0]
+    editor = user.bench.editor
+    editor.show(3)
+    editor.place(shared, instance=1, landmark=0)
+    user.drag(shared, shared + 20)
+    assert_allclose([saved(project, 3, n)[0] for n in (0, 1)], [shared, shared + 20], atol=2)
+
+
+def test_enter_gives_up_on_an_image_only_in_a_review(viewer, make_project, model):
+    (project := make_project()).store_fits({0: []}, model)
+    editor = plugin.open_project(viewer, project)
+    with pytest.raises(ValueError, match="Nothing was found here"):
+        editor.accept()
+    editor.review()
+    editor.accept()
+    assert project.record(0).status == "left empty"

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QLabel, QPushButton
 
 import napari_shapefinder as sf
 from napari_shapefinder import plugin
@@ -255,3 +255,21 @@ def test_an_appearance_model_shows_its_modes_and_its_reconstruction(user, make_p
     drawn = user.viewer.layers["reconstruction"].data
     inside = np.isfinite(drawn)
     assert np.corrcoef(drawn[inside], unseen.images[0][inside])[0, 1] > 0.5
+
+
+def test_train_takes_a_miss_rate_for_grey_and_shows_the_errors_parts(user, make_project, model):
+    def train(dataset, *, progress, **options):
+        asked.append(options.get("miss_rate"))
+        return model
+
+    asked = []
+    user.monkeypatch.setattr("napari_shapefinder.core.training.train", train)
+    plugin.open_project(user.viewer, make_project(3))
+    panel = user.go_to("Train")
+    panel.miss_rate.setValue(20)
+    user.press("Train model")
+    panel.methods["detector"].setCurrentText("grey")
+    user.press("Train model")
+    assert asked == [None, 0.2]
+    text = panel.tabs.widget(4).findChild(QLabel).text()
+    assert all(f"{part:.2f}%" in text for part in model.error_split.values())

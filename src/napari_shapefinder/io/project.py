@@ -202,12 +202,21 @@ class Project:
             return tables.read_labels(db, int(image))
 
     def edit(
-        self, image: int, change: Callable[[ImageLabels], ImageLabels]
+        self,
+        image: int,
+        change: Callable[[ImageLabels], ImageLabels],
+        *,
+        seen: ImageLabels | None = None,
     ) -> tuple[ImageLabels, ImageLabels]:
-        """Save `change(labels)` in one step, and return the labels before and after."""
+        """Save `change(labels)` in one step, and return the labels before and after.
+
+        With `seen`, those are the labels, and to replace an object that has changed is an error.
+        """
         with transaction(self.path, write=True) as db:
-            before = tables.read_labels(db, int(image))
+            before = seen or tables.read_labels(db, int(image))
             after = change(before)
+            if seen:
+                tables.check_unchanged(db, int(image), seen, after)
             tables.write_labels(db, int(image), before, after)
         return before, after
 

@@ -27,8 +27,9 @@ class Instance:
     ----------
     points : (n, 2) in (row, column). NaN with an origin means that a person marked it missing.
     origins : (n,) "placed", "predicted", "accepted", or "" while it is still to be placed.
-    uncertainty, doubtful : (n,) as in `Fit`; NaN and False for a point that was placed.
-    score, mirrored, needs_review, model : of the last fit and its model's fingerprint, if any.
+    uncertainty : (n,) as in `Fit`; NaN for a point that was placed.
+    doubtful, needs_review : as in `Fit`, until a person has settled the point, or every point.
+    score, mirrored, model : of the last fit and its model's fingerprint, while a point is from it.
     """
 
     points: Array
@@ -80,13 +81,7 @@ class Instance:
         if np.isinf(moved).any():
             raise ValueError("a point is infinite; mark a missing point with NaN")
         moved[np.isnan(moved).any(axis=1)] = np.nan
-        return replace(
-            self,
-            points=moved,
-            origins=np.where(chosen, PLACED, self.origins),
-            uncertainty=np.where(chosen, np.nan, self.uncertainty),
-            doubtful=self.doubtful & ~chosen,
-        )
+        return self._with(moved, np.where(chosen, PLACED, self.origins))
 
     def fitted(self, fit: Fit, model: str) -> Self:
         """Return it with `fit`'s points wherever no person has settled one."""
@@ -106,17 +101,11 @@ class Instance:
 
     def accepted(self) -> Self:
         """Return it with its predictions accepted."""
-        origins = np.where(self.predicted, ACCEPTED, self.origins)
-        return replace(self, origins=origins, needs_review=False)
+        return self._with(self.points, np.where(self.predicted, ACCEPTED, self.origins))
 
     def without_predictions(self) -> Self:
         """Return it with only what a person placed or accepted."""
-        return replace(
-            self,
-            points=self.settled_points,
-            origins=np.where(self.predicted, "", self.origins),
-            uncertainty=np.where(self.predicted, np.nan, self.uncertainty),
-        )
+        return self._with(self.settled_points, np.where(self.predicted, "", self.origins))
 
     def matches(self, other: Self) -> bool:
         """Whether both have the same points, of the same origins."""
@@ -135,6 +124,21 @@ class Instance:
         gaps = np.linalg.norm(self.points - fit.points, axis=1)[self.present]
         radius = np.sqrt(fit.points.var(axis=0).sum())
         return float(np.median(gaps) / radius) if len(gaps) else np.inf
+
+    def _with(self, points: Array, origins: Array) -> Self:
+        """Return it with new points, and only as much of the last fit as still describes them."""
+        predicted = origins == PREDICTED
+        fitted = predicted | (origins == ACCEPTED)
+        arrays = (
+            points,
+            origins,
+            np.where(fitted, self.uncertainty, np.nan),
+            self.doubtful & predicted,
+        )
+        if not fitted.any():
+            return type(self)(*arrays)
+        needs_review = self.needs_review and bool(predicted.any())
+        return type(self)(*arrays, self.score, self.mirrored, needs_review, self.model)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The project file's SQLite tables, as docs/projects.md describes them."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from .project_labels import ImageLabels, Instance
 
 FORMAT_VERSION = 1
+CHANGED_ELSEWHERE = "The project was changed elsewhere. Here it is now; try again."
 _APPLICATION_ID = int.from_bytes(b"SHPF")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -79,31 +80,47 @@ def landmark_ids(db: sqlite3.Connection) -> dict[str, int]:
     return dict(db.execute("SELECT name, id FROM landmarks ORDER BY position"))
 
 
-def read_labels(db: sqlite3.Connection, image: int) -> ImageLabels:
-    """Return the labels of image number `image`."""
+def read_labels(
+    db: sqlite3.Connection, image: int, only: Container[int] | None = None
+) -> ImageLabels:
+    """Return the labels of image number `image`; with `only`, the points of just those objects."""
     state = db.execute("SELECT edited, searched_by FROM images WHERE id = ?", [image]).fetchone()
     if state is None:
         raise ValueError(f"the project has no image number {image}")
     position = {key: index for index, key in enumerate(landmark_ids(db).values())}
-    instances = {}
+    instances, unread = [], Instance.blank(len(position))
     for number, score, mirrored, needs_review, model in db.execute(
         "SELECT instance, score, mirrored, needs_review, model FROM objects WHERE image = ? "
         "ORDER BY instance",
         [image],
     ):
-        blank = Instance.blank(len(position))
-        arrays = blank.points, blank.origins, blank.uncertainty, blank.doubtful
+        if only is not None and number not in only:
+            instances.append(unread)
+            continue
+        item = Instance.blank(len(position))
+        arrays = item.points, item.origins, item.uncertainty, item.doubtful
+        if rows := db.execute(
+            "SELECT landmark, y, x, origin, uncertainty, doubtful FROM points "
+            "WHERE image = ? AND instance = ?",
+            [image, number],
+        ).fetchall():
+            keys, *columns = zip(*rows)
+            at = [position[key] for key in keys]
+            for array, column in zip((*item.points.T, *arrays[1:]), columns):
+                array[at] = column  # NULL becomes NaN.
         hand = None if mirrored is None else bool(mirrored)
-        instances[number] = Instance(*arrays, score, hand, bool(needs_review), model)
-    for number, landmark, y, x, origin, uncertainty, doubtful in db.execute(
-        "SELECT instance, landmark, y, x, origin, uncertainty, doubtful FROM points "
-        "WHERE image = ?",
-        [image],
+        instances.append(Instance(*arrays, score, hand, bool(needs_review), model))
+    return ImageLabels(tuple(instances), bool(state[0]), state[1])
+
+
+def check_unchanged(db: sqlite3.Connection, image: int, old: ImageLabels, new: ImageLabels) -> None:
+    """Raise unless the objects that `new` replaces are still as in `old`."""
+    replaced = [n for n, item in enumerate(old.instances) if (item,) != new.instances[n : n + 1]]
+    saved = read_labels(db, image, replaced).instances
+    if len(saved) != len(old.instances) or not all(
+        saved[n].matches(old.instances[n]) for n in replaced
     ):
-        item, at = instances[number], position[landmark]
-        item.points[at], item.origins[at] = (y, x), origin  # NULL becomes NaN.
-        item.uncertainty[at], item.doubtful[at] = uncertainty, doubtful
-    return ImageLabels(tuple(instances.values()), bool(state[0]), state[1])
+        raise ValueError(CHANGED_ELSEWHERE)
 
 
 def write_labels(db: sqlite3.Connection, image: int, old: ImageLabels, new: ImageLabels) -> None:

@@ -1,7 +1,7 @@
 """What the five widgets and the console share in one viewer."""
 
 import weakref
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -56,8 +56,9 @@ class Workbench:
         self.model: Model | None = None
         self.refit_on_drag = True
         self.detection: Detection | None = None
-        self.last_fit: tuple[Picture, Model, Fit] | None = None
+        self.last_fits: tuple[Picture, Model, Sequence[Fit]] | None = None
         self.rough: LayerEditor | None = None
+        self.training_options: dict[str, Any] = {}
         self.training_pictures: dict[str, Picture] = {}
         self.spawn: Callable[[Steps], object] = run_now
         """Starts work that nobody waits for. Widgets make it use a thread."""
@@ -86,9 +87,9 @@ class Workbench:
             raise ValueError("Train or load a model in Train first.")
         return chosen
 
-    def use_model(self, model: "Model", *, fixed: bool = False) -> None:
+    def use_model(self, model: "Model | None", *, fixed: bool = False) -> None:
         """Make `model` the current one. Assisted labelling does not improve on a `fixed` one."""
-        self.model = model
+        self.model, self.training_options, self.training_pictures = model, {}, {}
         self.assistant.adopt(model, fixed=fixed)
         self.changed()
 
@@ -172,7 +173,7 @@ class Workbench:
         ]
         if not names:
             gone += [self.rough.overlay.points] if self.rough else []
-            self.detection = self.last_fit = self.rough = None
+            self.detection = self.last_fits = self.rough = None
         layers = self.viewer.layers
         if gone := [layer for layer in gone if layer is not None and layer in layers]:
             with layers.batched_update():
@@ -192,9 +193,9 @@ class Workbench:
         for name in self.helpers.keys() & names:
             self.helpers[name].visible = False
 
-    def remember_fit(self, picture: Picture, model: "Model", fit: Fit | None) -> None:
-        """Keep the fit whose steps and reconstruction can be shown."""
-        self.last_fit = (picture, model, fit) if fit else None
+    def remember_fits(self, picture: Picture, model: "Model", fits: Sequence[Fit]) -> None:
+        """Keep the fits whose steps and reconstruction can be shown."""
+        self.last_fits = (picture, model, fits) if fits else None
         self.changed()
 
     def _editors(self) -> list[Editor]:

@@ -229,6 +229,7 @@ def read_points(layer: Points, image: Image | None) -> LayerLabels:
 
 def _with_fit(item: Instance, indices: list[int], features: Mapping[str, Array]) -> Instance:
     item.origins[indices], item.uncertainty[indices] = features["origin"], features["uncertainty"]
+    item.doubtful[indices] = features["doubtful"]
     if np.isnan(score := float(features["score"][0])):
         return item
     mirrored, needs_review, model = (

@@ -83,14 +83,20 @@ def show_hypothesis(viewer: ViewerModel, rank: int = 0) -> Hypothesis:
         raise ValueError(f"There are {len(detection.hypotheses)} hypotheses, numbered from 0.")
     hypothesis, detection.chosen = detection.hypotheses[rank], rank
     _draw_candidates(bench, detection, hypothesis.candidates)
-    draw_shape(bench, IMPLIED, detection.picture, hypothesis.points, detection.model)
+    draw_shapes(bench, IMPLIED, detection.picture, [hypothesis.points], detection.model)
     bench.changed()
     return hypothesis
 
 
-def draw_shape(bench: Workbench, name: str, picture: Picture, points: Array, model: Model) -> None:
-    """Draw the outlines of (n, 2) points in a passing layer."""
-    paths = [lift(path, picture.plane) for path in outline_paths(points, model.outlines)]
+def draw_shapes(
+    bench: Workbench, name: str, picture: Picture, shapes: list[Array], model: Model
+) -> None:
+    """Draw the outlines of (n, 2) shapes in a passing layer."""
+    paths = [
+        lift(path, picture.plane)
+        for points in shapes
+        for path in outline_paths(points, model.outlines)
+    ]
     look = style.outline_style(1.5 * max(picture.shape), style.FOUND) | {"opacity": 0.9}
     if (layer := bench.shown_helper(name, picture.layer)) is None:
         bench.add_helper(name, Shapes, paths, picture.layer, shape_type="path", **look)

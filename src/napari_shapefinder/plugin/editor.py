@@ -246,7 +246,8 @@ class Editor(ABC):
     def store(self, key: Any, fits: Sequence[Fit], model: "Model", **options: bool) -> None:
         """Save fits as the predictions for a picture; see `ImageLabels.with_fits`."""
         check_model(model, self.names)
-        self._aim(None)
+        if key == self._choice[0]:
+            self._aim(None)
         self.edit(lambda labels: labels.with_fits(fits, model.fingerprint, **options), key=key)
 
     def edit(self, change: Change, *, key: Any = None, undoable: bool = True) -> None:
@@ -303,7 +304,7 @@ class Editor(ABC):
             selected = self.gestures.selected()
             self.edit(change, undoable=undoable)
             self.gestures.select(selected)
-            self.bench.remember_fit(picture, model, fit)
+            self.bench.remember_fits(picture, model, [fit])
         return fit
 
     def _travel(self, source: Any, target: Any, verb: str) -> None:
@@ -361,9 +362,13 @@ class Editor(ABC):
 
 
 def _neediest(instances: Sequence[Instance]) -> int:
-    """Return the number of an unfinished object, or else of the weakest prediction."""
+    """Return the number of an unfinished object, one that needs review, or else the weakest."""
     needs = [
-        (not (item.origins == "").any(), (item.score or 0) if item.predicted.any() else np.inf)
+        (
+            not (item.origins == "").any(),
+            not item.needs_review,
+            (item.score or 0) if item.predicted.any() else np.inf,
+        )
         for item in instances
     ]
     return needs.index(min(needs)) if needs else 0

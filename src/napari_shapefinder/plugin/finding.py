@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
@@ -23,7 +23,7 @@ from ..io.project_images import ImageRecord
 from . import style
 from .bench import Workbench, workbench
 from .convert import read_points
-from .detecting import draw_shape
+from .detecting import draw_shapes
 from .layer_editor import LayerEditor
 from .pictures import Picture, lift
 from .tasks import Action, Steps
@@ -51,7 +51,7 @@ def find(
     model, picture = bench.model_or(model), bench.picture(layer)
     search = picture.search_options(region, search)
     keep = _keeper(bench, picture, model)
-    fits = yield lambda _: picture.search(model.find, **search)
+    fits = yield lambda _: picture.search(model.find, **{"history": True} | search)
     keep(fits)
     return fits
 
@@ -90,7 +90,6 @@ def refine(
     fit = yield lambda _: picture.search(
         model.refine, rough_points=start, history=True, mirrored=mirrored
     )
-    bench.clear_helpers(keep=[REGION])
     keep([fit])
     return fit
 
@@ -197,28 +196,29 @@ def mark_rough(
 
 
 def show_step(viewer: ViewerModel, step: int | None) -> None:
-    """Draw one iteration of the last local search, from 0 for its start; with None, hide it."""
+    """Draw one iteration of the last search's objects, from 0 for the start; with None, hide it."""
     bench = workbench(viewer)
     if step is None:
         return bench.hide_helpers("step outlines", "step points")
-    picture, model, fit = _last_fit(bench)
-    if fit.history is None or not 0 <= step < len(fit.history):
+    picture, model, fits = _last_fits(bench)
+    histories = [fit.history for fit in fits if fit.history is not None]
+    if not 0 <= step < max(map(len, histories), default=0):
         raise ValueError(f"The last search has no step {step}.")
-    points = fit.history[step]
-    draw_shape(bench, "step outlines", picture, points, model)
+    shapes = [history[min(step, len(history) - 1)] for history in histories]
+    draw_shapes(bench, "step outlines", picture, shapes, model)
     look = style.points_style(max(picture.shape)) | {"face_color": style.FOUND}
     if (layer := bench.shown_helper("step points", picture.layer)) is None:
         layer = bench.add_helper(
             "step points", Points, None, picture.layer, ndim=picture.layer.ndim, **look
         )
-    layer.data = lift(points, picture.plane)
+    layer.data = lift(np.concatenate(shapes), picture.plane)
 
 
 @Action
 def reconstruct(viewer: ViewerModel) -> Steps:
-    """Show the last fitted object as an appearance model sees it, and return that layer."""
+    """Show the last search's best object as an appearance model sees it, and return that layer."""
     bench = workbench(viewer)
-    picture, model, fit = _last_fit(bench)
+    picture, model, (fit, *_) = _last_fits(bench)
     if model.options["fitter"] != "aam":
         raise ValueError("Train with the fitter aam first: only that model can draw an object.")
     drawn = yield lambda _: model.reconstruct(picture.read(), fit, spacing=picture.spacing)
@@ -238,10 +238,10 @@ def reconstruct(viewer: ViewerModel) -> Steps:
     return layer
 
 
-def _last_fit(bench: Workbench) -> tuple[Picture, Model, Fit]:
-    if bench.last_fit is None:
+def _last_fits(bench: Workbench) -> tuple[Picture, Model, Sequence[Fit]]:
+    if bench.last_fits is None:
         raise ValueError("Find an object on this image first.")
-    return bench.last_fit
+    return bench.last_fits
 
 
 def _keeper(
@@ -254,8 +254,9 @@ def _keeper(
     def keep(fits: list[Fit]) -> None:
         editor.store(key, fits, model, **options)
         if bench.is_shown(picture):
+            bench.clear_helpers(keep=[REGION])
             editor.overlay.add_to(bench.viewer)
-            bench.remember_fit(picture, model, fits[0] if fits else None)
+            bench.remember_fits(picture, model, fits)
 
     return keep
 

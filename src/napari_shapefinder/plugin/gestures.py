@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Target = tuple[int, int]
 """An object's number and a landmark's index."""
 # In screen pixels.
-_REACH = 9
+_REACH, _TIE = 9, 2
 _JITTER, _JITTER_WHILE_PLACING = 1.5, 5
 
 
@@ -43,22 +43,21 @@ class Gestures:
             self._ignoring -= 1
 
     def selected(self) -> list[Target]:
-        return [target for row, target in self._rows().items() if row in self._layer.selected_data]
+        return list(self._at(self._layer.selected_data).values())
 
     def select(self, targets: Iterable[Target]) -> None:
-        wanted = set(targets)
-        self._layer.selected_data = {r for r, target in self._rows().items() if target in wanted}
+        self._layer.selected_data = set(self._rows_of(targets))
 
-    def _rows(self) -> dict[int, Target]:
-        """Return the landmark in each of the layer's rows that lies on the picture in view."""
-        if not len(self._layer.data):
-            return {}
-        plane = np.array(self._editor.picture.plane, dtype=float)
-        rows = np.flatnonzero(~(np.abs(self._layer.data - plane) > 0.5).any(axis=1))
-        index = {name: i for i, name in enumerate(self._editor.names)}
-        table = self._layer.features.iloc[rows]
-        columns = rows.tolist(), table["instance"], table["landmark"]
-        return {row: (int(n), index[name]) for row, n, name in zip(*columns) if name in index}
+    def _at(self, chosen: Iterable[int]) -> dict[int, Target]:
+        """Return the landmark in each of the `chosen` rows that lies on the picture in view."""
+        rows, targets = self._editor.overlay.targets(self._editor.picture.plane)
+        kept = (int(row) for row in chosen if int(row) in rows)
+        return {row: tuple(targets[row - rows.start].tolist()) for row in kept}
+
+    def _rows_of(self, wanted: Iterable[Target]) -> list[int]:
+        rows, targets = self._editor.overlay.targets(self._editor.picture.plane)
+        codes = [complex(*target) for target in wanted]
+        return (rows.start + np.flatnonzero(np.isin(targets @ [1, 1j], codes))).tolist()
 
     def _listen_last(self) -> None:
         """Hear a release after napari's add tool has, which is added anew at each mode change."""
@@ -70,11 +69,7 @@ class Gestures:
             return
         with reported():
             if event.action in ("adding", "changing", "removing"):
-                rows = self._rows()
-                self._before = (
-                    len(event.value),
-                    {i: rows[i] for i in event.data_indices if i in rows},
-                )
+                self._before = len(event.value), self._at(event.data_indices)
                 return
             try:
                 self._apply(event.action)
@@ -110,10 +105,10 @@ class Gestures:
         if layer.mode != "add":
             return
         editor, start = self._editor, np.array(event.pos)
-        key, placing = editor.key, (editor.instance, editor.landmark)
+        key, instance, landmark = editor.key, editor.instance, editor.landmark
         target = self._near(event.position) if event.button == 1 else None
         grip = np.array(layer.world_to_data(event.position))
-        origin, dragged = layer.data[self._row_of(target)].copy() if target else grip, False
+        origin, dragged = layer.data[self._rows_of([target])[0]].copy() if target else grip, False
         jitter = _JITTER if editor.landmark is None else _JITTER_WHILE_PLACING
         self._holding = event.button != 1 or (target is not None and editor.landmark is None)
         try:
@@ -125,7 +120,7 @@ class Gestures:
                         self._holding = True
                         axes = picture_axes(editor.picture.plane)
                         moved = (origin + layer.world_to_data(event.position) - grip)[axes]
-                        layer.data[self._row_of(target), axes] = moved
+                        layer.data[np.ix_(self._rows_of([target]), axes)] = moved
                         layer.refresh(thumbnail=False, extent=False)
                 yield
             held = self._holding
@@ -136,18 +131,18 @@ class Gestures:
                 editor.place(moved, instance=target[0], landmark=target[1])
             elif held:
                 editor.choose(instance=target[0] if target else None, landmark=editor.landmark)
-            self.select([target] if held and target else [placing])  # type: ignore[list-item]
-
-    def _row_of(self, target: Target) -> int:
-        return next(row for row, found in self._rows().items() if found == target)
+            placed = [] if landmark is None else [(instance, landmark)]
+            self.select([target] if held and target else placed)
 
     def _near(self, position: Any) -> Target | None:
-        """Return the landmark nearest to a place in the world, if it is within reach."""
-        if not (rows := self._rows()):
+        """Return the nearest landmark within reach of a place; in a tie, the current object's."""
+        rows, targets = self._editor.overlay.targets(self._editor.picture.plane)
+        if not rows:
             return None
         viewer = self._editor.bench.viewer
         shown = [axis - viewer.dims.ndim for axis in viewer.dims.displayed]
-        world = to_world(self._layer, self._layer.data[list(rows)])
+        world = to_world(self._layer, self._layer.data[rows.start : rows.stop])
         gaps = np.linalg.norm(world[:, shown] - np.array(position)[shown], axis=1)
-        reached = gaps.min() * viewer.scene.camera.zoom <= _REACH
-        return list(rows.values())[gaps.argmin()] if reached else None
+        gaps *= viewer.scene.camera.zoom
+        best = (gaps - _TIE * (targets[:, 0] == self._editor.instance)).argmin()
+        return tuple(targets[best].tolist()) if gaps.min() <= _REACH else None

@@ -32,8 +32,6 @@ class LayerEditor(Editor):
         self.overlay.points.metadata = describe(names, outlines, image=image)
         self.overlay.follow(image)
         self.overlay.add_to(bench.viewer)
-        for event in (image.events.scale, image.events.translate, image.events.affine):
-            event.connect(self._follow)
 
     @property
     def key(self) -> Plane:
@@ -78,6 +76,3 @@ class LayerEditor(Editor):
 
     def _objects(self) -> Objects:
         return {plane: labels.instances for plane, labels in self._planes.items()}
-
-    def _follow(self) -> None:
-        self.overlay.follow(self.image)

@@ -51,8 +51,8 @@ def open_project(viewer: ViewerModel, path: FilePath | Project, **options: Any) 
         )
     old, editor, layers = bench.editor, ProjectEditor(bench, project), bench.viewer.layers
     with bench.changed.blocker():
-        bench.editor, bench.model, bench.training_pictures = editor, model, {}
-        bench.assistant.adopt(model)
+        bench.editor = editor
+        bench.use_model(model)
         editor.show(next((r.number for r in editor.records if r.status != "labelled"), 0))
         # The old layers go last: napari can crash if it is emptied and filled between two paints.
         for gone, new in zip(old.layers, editor.layers) if old else ():

@@ -1,6 +1,7 @@
 """The Points and Shapes layers that show labels on an Image layer."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.spatial import ConvexHull
 from ..core.types import Array
 from ..io.project_labels import Instance
 from . import style
-from .pictures import Plane, lift, transform_of
+from .pictures import TRANSFORMS, Plane, lift, transform_of
 
 Outlines = Sequence[Sequence[int]]
 Objects = Mapping[Plane, Sequence[Instance]]
@@ -25,6 +26,10 @@ class Overlay:
         self.shapes = Shapes(ndim=ndim, name="outlines")
         self._paths: list[tuple[bytes, str]] = []
         self._size = 0
+        self._image: Image | None = None
+        self._aligning = False
+        self._rows: dict[Plane, range] = {}
+        self._targets = np.empty((0, 2), int)
 
     def add_to(self, viewer: ViewerModel) -> None:
         """Put the layers in the viewer, also after they were deleted, ready for clicks."""
@@ -36,9 +41,12 @@ class Overlay:
         viewer.layers.selection.active = self.points
 
     def follow(self, image: Image) -> None:
-        """Lie exactly on `image`, with markers to suit its size."""
-        for layer in (self.points, self.shapes):
-            copy_transform(image, layer)
+        """Lie exactly on `image` from now on, with markers to suit its size."""
+        if image is not self._image:
+            self._image = image
+            for layer, name in product((image, self.points, self.shapes), TRANSFORMS):
+                getattr(layer.events, name).connect(self._align)
+            self._align()
         if (size := image_size(image)) != self._size:
             self._size = size
             settings = style.points_style(size)
@@ -61,37 +69,62 @@ class Overlay:
         """Show `objects`, with captions on the `current` object of each plane."""
         data, features = points_table(objects, names, self.points.ndim)
         rows = [sum(item.present.sum() for item in instances) for instances in objects.values()]
+        self._rows = {p: range(end - n, end) for p, n, end in zip(objects, rows, np.cumsum(rows))}
+        present = (np.flatnonzero(item.present) for items in objects.values() for item in items)
+        landmarks = np.concatenate([np.empty(0, int), *present])
+        self._targets = np.c_[features["instance"], landmarks]
         named = features["instance"] == np.repeat([current[plane] for plane in objects], rows)
         named &= len(data) <= style.MOST_CAPTIONED_ROWS
         if len(names) > style.MOST_CAPTIONS:
             named &= features["doubtful"] | (features["landmark"] == names[0])
         self.points.canvas_size_limits = style.marker_limits(len(names))
         colours = style.point_colours(features)
-        short = dict(zip(names, style.short_names(names)))
-        captions = np.where(named, [short[name] for name in features["landmark"]], "")
+        captions = np.where(named, np.array(style.short_names(names), str)[landmarks], "")
         text = style.caption_style(
             captions, self._size, self.points.ndim, light=is_light(image, data)
         )
         self.points.selected_data = set()
         self.points.data = data
         self.points.features = features
-        if len(data):
+        if not np.allclose(self.points.face_color, colours):
             self.points.face_color = colours
         self.points.text.update(text, recurse=False)
         self._draw_paths(
             [
-                (lift(path, plane), style.PREDICTED if item.predicted.any() else style.SETTLED)
+                (lift(path, plane), style.outline_colour(item))
                 for plane, instances in objects.items()
                 for item in instances
                 for path in outline_paths(item.points, outlines)
             ]
         )
 
+    def targets(self, plane: Plane) -> tuple[range, Array]:
+        """Return the k rows that were drawn on a plane, and their (k, 2) object and landmark."""
+        rows = self._rows.get(plane, range(0))
+        return rows, self._targets[rows.start : rows.stop]
+
+    def _align(self) -> None:
+        """Undo any move of the layers apart: points must be seen where they are saved."""
+        if not self._aligning:
+            self._aligning = True
+            try:
+                for layer in (self.points, self.shapes):
+                    copy_transform(self._image, layer)
+            finally:
+                self._aligning = False
+
     def _draw_paths(self, paths: list[tuple[Array, str]]) -> None:
+        with self.shapes.events.data.blocker():  # napari would lay out its sliders each time.
+            self._replace_paths({(path.tobytes(), colour): path for path, colour in paths})
+        self.shapes.editable = False
+
+    def _replace_paths(self, wanted: dict[tuple[bytes, str], Array]) -> None:
         """Replace only the paths that changed: napari is slow to make one."""
-        wanted = {(path.tobytes(), colour): path for path, colour in paths}
         if self.shapes.nshapes != len(self._paths):  # Something else changed the layer.
             self.shapes.data, self._paths = [], []
+        same_look = [key[1] for key in wanted] == [key[1] for key in self._paths]
+        if wanted and same_look and wanted.keys().isdisjoint(self._paths):
+            self.shapes.data, self._paths = list(wanted.values()), list(wanted)
         if stale := [index for index, key in enumerate(self._paths) if key not in wanted]:
             self.shapes.remove(stale)
         kept = dict.fromkeys(key for key in self._paths if key in wanted)
@@ -103,7 +136,6 @@ class Overlay:
                 edge_width=style.outline_style(self._size)["edge_width"],
             )
         self._paths = [*kept, *new]
-        self.shapes.editable = False
 
 
 def points_table(objects: Objects, names: Sequence[str], ndim: int) -> tuple[Array, dict[str, Any]]:

@@ -12,6 +12,7 @@ from ..core.types import Array
 from ..io.project import Project
 from ..io.project_images import ImageRecord, worst_first
 from ..io.project_labels import ImageLabels
+from ..io.project_tables import CHANGED_ELSEWHERE
 from .convert import describe
 from .editor import Change, Editor
 from .overlay import Objects, Overlay
@@ -31,7 +32,7 @@ class ProjectEditor(Editor):
     def __init__(self, bench: "Workbench", project: Project) -> None:
         self.project, self.records = project, project.images()
         self._queue: list[int] | None = None
-        self._edited_sizes: dict[int, tuple[int | None, int | None]] = {}
+        self._stamps: dict[int, int] = {}
         self._number, self._labels = 0, ImageLabels()
         self._ahead: tuple[int, Future[Array]] | None = None
         super().__init__(bench, project.landmark_names, project.outlines, Overlay(2, "landmarks"))
@@ -111,6 +112,9 @@ class ProjectEditor(Editor):
 
     def accept(self) -> None:
         """Accept every prediction on this image, and go on to the next."""
+        if not self.reviewing and self.record.status == "nothing found":
+            # One Enter too many would keep the image out of every later search and review.
+            raise ValueError("Nothing was found here. Click the landmarks, or press → to skip it.")
         self._then_go_on(super().accept, lambda: True)
 
     def reject(self) -> None:
@@ -122,7 +126,12 @@ class ProjectEditor(Editor):
     def set_landmarks(self, names: Iterable[str], **options: Any) -> None:
         """As `Project.set_landmarks`. Earlier edits can then no longer be undone."""
         self.project.set_landmarks(names, **options)
+        self.forget_history()  # The same names may now mean other points.
         self.reload()
+
+    def forget_history(self) -> None:
+        self._stamps.clear()
+        super().forget_history()
 
     def set_subject(self, subject: str | None) -> None:
         """Name the individual that this image shows."""
@@ -168,29 +177,26 @@ class ProjectEditor(Editor):
         names, self.outlines = self.project.landmark_names, self.project.outlines
         self._labels = self.project.labels(self._number)
         record = self.records[self._number] = self.project.record(self._number)
-        size = record.height, record.width
-        if names != self.names or self._edited_sizes.get(self._number, size) != size:
-            self.names, self._edited_sizes = names, {}
-            self.forget_history()
+        stamp = _stamp(record, self._labels)
+        if names != self.names or self._stamps.get(self._number, stamp) != stamp:
+            self.names = names
+            self.forget_history()  # An undo would overwrite what was changed elsewhere.
         files: Sources = {
             (): Source(self.project.file(record), record.frame, record.subject, record.spacing)
         }
         self.overlay.points.metadata = describe(names, self.outlines, files=files)
 
     def _save(self, key: int, change: Change) -> ImageLabels:
-        def checked(saved: ImageLabels) -> ImageLabels:
-            if renamed or (key == self._number and not saved.matches(self._labels)):
-                raise ValueError("The project was changed elsewhere. Here it is now; try again.")
-            return change(saved)
-
-        renamed = self.project.landmark_names != self.names
+        seen = self._labels if key == self._number else None
         try:
-            before, after = self.project.edit(key, checked)
+            if self.project.landmark_names != self.names:
+                raise ValueError(CHANGED_ELSEWHERE)
+            before, after = self.project.edit(key, change, seen=seen)
         except ValueError:
             self._load()
             raise
         record = self.records[key] = self.project.record(key)
-        self._edited_sizes[key] = record.height, record.width
+        self._stamps[key] = _stamp(record, after)
         if key == self._number:
             self._labels = after
         return before
@@ -243,3 +249,9 @@ class ProjectEditor(Editor):
 
     def _keys(self) -> dict[str, Callable[[], object]]:
         return super()._keys() | {"Right": self.step, "Left": lambda: self.step(-1)}
+
+
+def _stamp(record: ImageRecord, labels: ImageLabels) -> int:
+    """Return a number that changes with an image's size, or with a person's points on it."""
+    points = (item.settled_points for item in labels.instances if item.settled.any())
+    return hash((record.height, record.width, *(np.nan_to_num(p).tobytes() for p in points)))

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_rgba_array
 
 from ..core.types import Array
+from ..io.project_labels import Instance
 
 SETTLED, PREDICTED, DOUBTFUL = "#00c8ff", "#ffc400", "#ff2d78"
 FOUND = "#3ddc84"
@@ -59,6 +61,13 @@ def outline_style(image_size: float, colour: str = PREDICTED) -> dict[str, Any]:
 
 
 def point_colours(features: Mapping[str, Array]) -> Array:
-    """Return a colour for each row of a landmarks layer."""
-    unsettled = np.where(features["doubtful"], DOUBTFUL, PREDICTED)
-    return np.where(features["origin"] == "predicted", unsettled, SETTLED)
+    """Return an RGBA colour for each row of a landmarks layer."""
+    kinds = (features["origin"] == "predicted") * (1 + features["doubtful"])
+    return to_rgba_array([SETTLED, PREDICTED, DOUBTFUL])[kinds]
+
+
+def outline_colour(item: Instance) -> str:
+    """Return the colour of an object as a whole, which may need review with no doubtful point."""
+    if not item.predicted.any():
+        return SETTLED
+    return DOUBTFUL if item.needs_review else PREDICTED

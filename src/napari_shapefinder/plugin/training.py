@@ -54,17 +54,21 @@ def train(
     model = yield lambda progress: _train(dataset, progress, options)
     if editor:
         yield lambda _: editor.project.save_model(model)
-    bench.training_pictures = {picture.name: picture for picture in pictures}
     bench.use_model(model)
+    bench.training_options = options
+    bench.training_pictures = {picture.name: picture for picture in pictures}
     return model
 
 
 @Action
 def retrain(viewer: ViewerModel) -> Steps:
-    """Train on the project again, with the current model's methods."""
+    """Train on the project again, with the current model's methods and options."""
     bench = workbench(viewer)
-    bench.project_editor()
-    return (yield from train.steps(viewer, **(bench.model.options if bench.model else {})))
+    names, model = bench.project_editor().names, bench.model
+    options = {**(model.options if model else {}), **bench.training_options}
+    if model and model.landmark_names != names:
+        options.pop("key_landmarks", None)
+    return (yield from train.steps(viewer, **options))
 
 
 def load_model(viewer: ViewerModel, path: FilePath) -> Model:

@@ -35,7 +35,7 @@ class FindPanel(Panel):
         self.refit = check_box("Fit the rest when I drag a point", self.bench.refit_on_drag)
         self.refit.toggled.connect(self._set_refit)
         self.steps = QLabeledSlider(Qt.Orientation.Horizontal)
-        self.steps.setToolTip("The iterations of the last search from a hypothesis or from points")
+        self.steps.setToolTip("The iterations of the last search of this image")
         self.steps.valueChanged.connect(guarded(self._show_step, arguments=True))
         self._stepped: Any = ()
         fill(
@@ -83,12 +83,14 @@ class FindPanel(Panel):
     def refresh(self) -> str:
         bench = self.bench
         self.refit.setChecked(bench.refit_on_drag)
-        if self._stepped is not bench.last_fit:
-            self._stepped, history = bench.last_fit, bench.last_fit and bench.last_fit[2].history
+        if self._stepped is not bench.last_fits:
+            self._stepped, fits = bench.last_fits, bench.last_fits[2] if bench.last_fits else ()
+            last = max((len(fit.history) - 1 for fit in fits if fit.history is not None), default=0)
             with signals_blocked(self.steps):
-                self.steps.setRange(0, 0 if history is None else len(history) - 1)
-                self.steps.setValue(self.steps.maximum())
-            self.steps.setEnabled(history is not None)
+                self.steps.setRange(0, last)
+                self.steps.setValue(last)
+            self.steps.setEnabled(last > 0)
+            finding.show_step(self.viewer, None)
         if self._about != (bench.model, bench.editor and bench.editor.key):
             self.outcome.clear()
         model, rough = bench.model_or(), bench.rough
@@ -121,7 +123,7 @@ class FindPanel(Panel):
             )
         elif found:
             scores = ", ".join(f"{fit.score:.2f}" for fit in found[:8]) + ", …" * (len(found) > 8)
-            doubt = " Please check it." * any(fit.needs_review for fit in found)
+            doubt = " Check what is outlined in pink." * any(fit.needs_review for fit in found)
             self.outcome.setText(f"Found {len(found)}, scoring {scores}.{doubt}")
         else:
             self.outcome.setText("Nothing found. Widen the options, or mark rough points.")

@@ -220,6 +220,8 @@ class LabelPanel(Panel):
         if editor.landmark is not None:
             name, number = editor.names[editor.landmark], editor.landmark + 1
             return f"Click “{name}” ({number} of {len(editor.names)}), or press M if it is missing."
+        if editor.record.needs_review:
+            return "The pink outline is in doubt: check every point before Enter, or press X."
         if editor.record.status == "predicted":
             return (
                 "Drag any proposed point that is off. Then press Enter to accept, or X to reject."

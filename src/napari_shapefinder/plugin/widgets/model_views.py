@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QLabel, QSlider, QVBoxLayout, QWidget
 
 from ...core.model import Model
 from .. import style
-from .panel import button, check_box, fill, row, text_label
+from .panel import button, check_box, column, fill, row, text_label
 from .sketch import Sketch, to_qimage
 from .table import Table
 
@@ -127,8 +127,8 @@ def errors_plot(model: Model, theme: str) -> QWidget:
     return canvas
 
 
-def limits_plot(model: Model, theme: str) -> QWidget:
-    """Return bars of how far the fit may follow each mode; a gap is a mode that was dropped."""
+def limits_view(model: Model, theme: str) -> QWidget:
+    """Return the error's two parts, and bars of how far the fit may follow each mode."""
     canvas, plots = _plot(len(model.limits), theme)
     for axes, (name, limits) in zip(plots, model.limits.items()):
         finite = np.isfinite(limits)
@@ -139,7 +139,11 @@ def limits_plot(model: Model, theme: str) -> QWidget:
         axes.set_xlabel(f"{name} mode" + " (▲ no limit)" * (not finite.all()))
         axes.set_ylabel("limit, SD")
         axes.locator_params(axis="x", integer=True)
-    return canvas
+    split = (
+        "Held-out error: {reconstruction:.2f}% from reconstruction (shapes beyond these limits), "
+        "and {search:.2f}% from the search."
+    )
+    return column(text_label(split.format_map(model.error_split)), canvas)
 
 
 def _plot(count: int, theme: str) -> tuple[QWidget, list[Any]]:
@@ -155,5 +159,5 @@ def _plot(count: int, theme: str) -> tuple[QWidget, list[Any]]:
         for label in (axes.xaxis.label, axes.yaxis.label):
             label.set(color=ink, size=8)
     canvas = FigureCanvasQTAgg(figure)
-    canvas.setMinimumHeight(220)
+    canvas.setMinimumHeight(200)
     return canvas, plots

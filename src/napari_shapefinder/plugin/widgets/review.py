@@ -24,7 +24,11 @@ _FORMATS = {
     "COCO keypoints (*.json)": "coco",
     "Folder of .pts files (*.pts)": "pts",
 }
-_LEGEND = {"yours": style.SETTLED, "predicted": style.PREDICTED, "doubtful": style.DOUBTFUL}
+_LEGEND = {
+    "yours": style.SETTLED,
+    "predicted": style.PREDICTED,
+    "in doubt": style.DOUBTFUL,
+}
 
 
 class ReviewPanel(Panel):
@@ -128,6 +132,8 @@ class ReviewPanel(Panel):
                 f"Enter accepts all {record.objects} objects. X rejects the numbered one; "
                 "click a point to pick another."
             )
+        if record.needs_review:
+            return "This fit is in doubt: check every point. Enter accepts it, and X rejects it."
         if record.status == "predicted":
             return f"{record.name}: drag any point that is off, then press Enter. → skips it."
         if waiting:

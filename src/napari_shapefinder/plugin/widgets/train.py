@@ -13,7 +13,7 @@ from .. import training
 from ..assistant import LEAST_OBJECTS
 from ..convert import pair_layers
 from . import dialogs
-from .model_views import FeaturesView, ModesView, errors_plot, limits_plot
+from .model_views import FeaturesView, ModesView, errors_plot, limits_view
 from .panel import Panel, button, check_box, fill, folded, row
 from .table import Table
 
@@ -36,6 +36,13 @@ class TrainPanel(Panel):
         for name, (values, tip) in _METHODS.items():
             self.methods[name].addItems(values)
             self.methods[name].setToolTip(tip)
+        self.miss_rate = QSpinBox()
+        self.miss_rate.setRange(0, 50)
+        self.miss_rate.setSuffix("%")
+        self.miss_rate.setSpecialValueText("automatic")
+        self.miss_rate.setToolTip("The share of true features that the detector grey rejects")
+        self.miss_rate.setEnabled(False)
+        self.methods["detector"].currentTextChanged.connect(self._on_detector)
         self.from_layers = check_box("Layers, not the project")
         self.from_layers.toggled.connect(self._on_change)
         self.curve_points = QSpinBox()
@@ -45,7 +52,11 @@ class TrainPanel(Panel):
             "The objects of a Labels layer become outlines of this many points"
         )
         options: dict[str, QWidget] = {name.capitalize(): box for name, box in self.methods.items()}
-        options |= {"Train on": self.from_layers, "Points on a mask": self.curve_points}
+        options |= {
+            "Miss rate": self.miss_rate,
+            "Train on": self.from_layers,
+            "Points on a mask": self.curve_points,
+        }
         self.tabs = QTabWidget()
         self._shown: tuple[Model | None, str] = (None, "")
         buttons = row(
@@ -62,6 +73,8 @@ class TrainPanel(Panel):
             for n, box in self.methods.items()
             if box.currentText() != "automatic"
         }
+        if self.miss_rate.isEnabled() and self.miss_rate.value():
+            options["miss_rate"] = self.miss_rate.value() / 100
         layers = training.own_layers(self.bench) if self.from_layers.isChecked() else None
         self.run(
             training.train.steps(
@@ -80,6 +93,9 @@ class TrainPanel(Panel):
 
     def refresh(self) -> str:
         model, editor = self.bench.model, self.bench.editor
+        if model and model is not self._shown[0]:  # Training again keeps a reopened model's kind.
+            for name in ("detector", "fitter"):
+                self.methods[name].setCurrentText(model.options[name])
         if self._shown != (model, self.viewer.theme):
             self._shown = model, self.viewer.theme
             self._show_model(model)
@@ -100,6 +116,9 @@ class TrainPanel(Panel):
             + f" and {len(pairs) - 1} more" * (len(pairs) > 1)
             + "."
         )
+
+    def _on_detector(self, detector: str) -> None:
+        self.miss_rate.setEnabled(detector == "grey")
 
     def _show_model(self, model: Model | None) -> None:
         tab = self.tabs.currentIndex()
@@ -123,7 +142,7 @@ class TrainPanel(Panel):
             "Features": FeaturesView(model, lambda names: self.train(key_landmarks=names)),
             "Errors": errors_plot(model, self.viewer.theme),
             f"Suspects: {len(model.suspects)}": suspects,
-            "Limits": limits_plot(model, self.viewer.theme),
+            "Limits": limits_view(model, self.viewer.theme),
         }
         for title, page in pages.items():
             self.tabs.addTab(page, title)
