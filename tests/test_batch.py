@@ -1,17 +1,20 @@
 import csv
+import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 from distributed import Client, LocalCluster
 from PIL import Image
 
 import napari_shapefinder as sf
-from napari_shapefinder import batch
+from napari_shapefinder.batch import workers
 from napari_shapefinder.cli import main
 
 
@@ -65,7 +68,7 @@ def test_a_stack_is_searched_frame_by_frame(model, unseen, tmp_path):
     tifffile.imwrite(tmp_path / "s.tif", np.stack(unseen.images[:5]), photometric="minisblack")
     out, overlays = tmp_path / "out.csv", tmp_path / "overlays"
     sf.find_to_file(model, tmp_path, out, overlays=overlays, spacings=[0.5], groups=["p"])
-    back = sf.read_dataset(out)
+    back = sf.read_dataset(out, predictions=True)
     assert back.image_names == ("s.tif", "s.tif[1]", "s.tif[2]", "s.tif[3]", "s.tif[4]")
     assert back.groups == ("p",) * 5
     assert back.spacings[1] == (0.5, 0.5)
@@ -101,7 +104,7 @@ def test_other_options_do_not_resume_and_a_second_run_is_kept_out(model, folder,
 
 
 def test_a_script_with_no_main_guard_is_killed_and_resumes(model, folder, tmp_path):
-    for index in range(batch._FEW_FILES):
+    for index in range(workers.FEW_FILES):
         Image.new("L", (40, 40)).save(folder / f"blank{index}.png")
     sf.save_model(model, tmp_path / "m.shapemodel")
     (tmp_path / "script.py").write_text(
@@ -120,19 +123,18 @@ def test_a_script_with_no_main_guard_is_killed_and_resumes(model, folder, tmp_pa
     assert summary.resumed_files == 9
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     points = {(row["image"], row["instance"], row["landmark"]) for row in rows}
-    assert len(rows) == len(points) == 6 * len(model.landmark_names) + batch._FEW_FILES
+    assert len(rows) == len(points) == 6 * len(model.landmark_names) + workers.FEW_FILES
 
 
-def test_the_model_is_sent_only_at_first_and_when_asked_for(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch.loky, "cpu_count", lambda: 1)
+def test_the_model_is_sent_only_at_first_and_when_asked_for(model, tmp_path):
     files = [tmp_path / f"{index}.png" for index in range(200)]
 
     def forget(done, total):
         if done == 3:
-            batch._JOBS.clear()
+            workers._JOBS.clear()
 
     with Recording() as executor:
-        results = sf.find_all(model, files, executor=executor, progress=forget)
+        results = sf.find_all(model, files, executor=executor, cores=1, progress=forget)
     assert [result.path for result in results] == files
     assert 2 < executor.models < 20
 
@@ -146,5 +148,66 @@ def test_a_dask_cluster_gives_the_same_table(model, folder, tmp_path):
         scheduler = ["--scheduler", cluster.scheduler_address]
         assert main([*command, str(tmp_path / "there.csv"), *scheduler]) == 0
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 6
-    here, there = (sf.read_dataset(tmp_path / name).shapes for name in ("here.csv", "there.csv"))
+    here, there = (
+        sf.read_dataset(tmp_path / name, predictions=True).shapes
+        for name in ("here.csv", "there.csv")
+    )
     np.testing.assert_allclose(there, here, atol=0.01)
+
+
+def test_an_image_that_kills_its_worker_stops_nothing(tmp_path):
+    class Fragile:
+        fingerprint = "fragile"
+
+        def find(self, image, **options):
+            return os._exit(1) if len(image) == 13 else []
+
+    for index in range(workers.FEW_FILES):
+        Image.new("L", (9, 13 if index == 20 else 9)).save(tmp_path / f"{index}.png")
+    results = sf.find_all(Fragile(), tmp_path, cores=2)
+    assert [result.path for result in results] == sf.list_images(tmp_path)
+    assert "20.png: its worker died" in results.pop(20).error
+    assert {result.status for result in results} == {"nothing found"}
+
+
+def test_a_wrong_option_or_format_is_refused_before_the_long_search(model, folder, tmp_path):
+    with pytest.raises(ValueError, match="scales"):
+        sf.find_to_file(model, folder, tmp_path / "out.csv", scales=(2, 1))
+    assert list(tmp_path.iterdir()) == [folder]
+    with pytest.raises(ValueError, match="not square"):
+        sf.find_to_file(
+            model, folder, tmp_path / "out.tps", spacing=(1, 1.05), progress=stop_after(1)
+        )
+
+
+def test_the_command_widens_and_narrows_the_search(model, unseen, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sf.save_model(model, "m.shapemodel")
+    Image.fromarray(unseen.images[0]).save("a.png")
+    (fit,) = model.find(unseen.images[0], max_objects=1)
+
+    def finds(options):
+        assert main(f"find m.shapemodel a.png -o a.csv --overwrite {options}".split()) == 0
+        found = sf.read_dataset("a.csv", predictions=True).shapes[0]
+        return any(np.abs(points - unseen.shapes[0]).mean() < 2 for points in found)
+
+    hand, other = ("--no-mirrored", "--mirrored")[:: -1 if fit.mirrored else 1]
+    assert finds(f"--angles {fit.angle - 20} {fit.angle + 20} --scales 0.7 1.5 {hand} --cores 1")
+    assert not finds(f"--angles {fit.angle + 160} {fit.angle + 200}")
+    assert not finds("--scales 0.3 0.4")
+    assert not finds(other)
+
+
+def test_a_model_trained_with_spacings_measures_stretched_dicom_files(sample, unseen, tmp_path):
+    model = sf.train(replace(sample.subset(range(12)), spacings=((0.5, 0.5),) * 12))
+    header = pydicom.Dataset()
+    header.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    header.PixelSpacing = [0.25, 0.5]
+    grey = np.asarray(Image.fromarray(unseen.images[0]).convert("L"))
+    header.set_pixel_data(255 - grey.repeat(2, axis=0), "MONOCHROME1", 8)
+    header.save_as(tmp_path / "IM1", enforce_file_format=True)
+    sf.find_to_file(model, tmp_path, tmp_path / "out.csv")
+    found, truth = sf.read_dataset(tmp_path / "out.csv", predictions=True), unseen.shapes[0][0]
+    assert np.abs(found.shapes[0] - (truth * [2, 1] + [0.5, 0])).mean() < 1
+    size = sf.measure(found).columns["centroid_size_real"]
+    np.testing.assert_allclose(size, np.linalg.norm(truth - truth.mean(axis=0)) / 2, rtol=0.01)

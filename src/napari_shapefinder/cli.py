@@ -56,8 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     _add_format(find)
     _add_image_facts(find)
     find.add_argument("--overlays", type=Path, metavar="FOLDER", help="draw each result here")
-    find.add_argument("--max-objects", type=_positive, metavar="N", help="the most in one image")
+    find.add_argument("--cores", type=_positive, metavar="N", help="default: all")
     find.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
+    _add_search(find)
 
     evaluate = command("evaluate", "cross-validate, and write an HTML report")
     _add_labels(evaluate, predictions=False)
@@ -146,6 +147,19 @@ def _add_labels(parser: argparse.ArgumentParser, predictions: bool) -> None:
         default=predictions,
         help=f"use points that no person has accepted (default: {'yes' if predictions else 'no'})",
     )
+
+
+def _add_search(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("narrowing or widening the search").add_argument
+    ends = ("LOW", "HIGH")
+    add("--angles", nargs=2, type=float, metavar=ends, help="degrees from the trained pose")
+    add("--scales", nargs=2, type=float, metavar=ends, help="times the trained size in pixels")
+    add(
+        "--mirrored",
+        action=argparse.BooleanOptionalAction,
+        help="only mirror images of the first training object, or none; default: as trained",
+    )
+    add("--max-objects", type=_positive, metavar="N", help="the most in one image")
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:

@@ -102,8 +102,12 @@ def find(options: Namespace) -> int:
             overlays=options.overlays,
             groups=groups,
             executor=executor,
-            spacings=[options.spacing] * len(files),
+            cores=options.cores,
+            spacing=options.spacing,
             progress=progress,
+            angles=options.angles,
+            scales=options.scales,
+            mirrored=options.mirrored,
             max_objects=options.max_objects,
         )
     if summary.resumed_files:

@@ -116,3 +116,13 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", shape=(20_000, 20_000), dtype=np.uint8)
     with pytest.raises(ValueError, match="too many pixels"):
         read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("thumbnail", [0, 1])
+def test_a_thumbnail_hides_no_page(tmp_path, thumbnail):
+    pages = [(GREY, 0), (255 - GREY, 0)]
+    pages.insert(thumbnail, (GREY[::2, ::2], 1))
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as file:
+        for pixels, kind in pages:
+            file.write(pixels, subfiletype=kind)
+    np.testing.assert_array_equal(list(ImageFiles([path] * 2, [0, 1])), [GREY, 255 - GREY])

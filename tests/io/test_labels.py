@@ -112,8 +112,9 @@ def test_tps_never_mixes_units(dataset, tmp_path):
     with pytest.warns(UserWarning, match="only some"):
         sf.write_dataset(with_spacings([1, None, 1, 1]), tmp_path / "a.tps")
     assert "SCALE" not in (tmp_path / "a.tps").read_text("utf-8")
-    with pytest.raises(ValueError, match="not square"):
-        sf.write_dataset(with_spacings([(1, 2)] * 4), tmp_path / "b.tps")
+    for format in ("tps", "wide"):
+        with pytest.raises(ValueError, match="not square"):
+            sf.write_dataset(with_spacings([(1, 2)] * 4), tmp_path / "b.tps", format=format)
     assert not (tmp_path / "b.tps").exists()
 
 
@@ -340,3 +341,12 @@ def test_predicted_points_can_be_left_out_of_a_corrected_object(read):
 def test_labels_never_replace_their_image(dataset):
     with pytest.raises(FileExistsError, match="also an input"):
         sf.write_dataset(dataset, dataset.images.paths[0], format="tps", overwrite=True)
+
+
+@pytest.mark.parametrize(("mask", "images"), [("a_mask.png", ""), ("a.png", "scans")])
+def test_masks_may_share_a_folder_with_their_images(tmp_path, mask, images):
+    image = blank(tmp_path / images / "a.png")
+    Image.fromarray(np.pad(np.ones((20, 40), bool), [(40, 40), (80, 80)])).save(tmp_path / mask)
+    dataset = sf.read_dataset(tmp_path, images=image.parent if images else None)
+    assert dataset.images.paths == [image]
+    assert_allclose(dataset.shapes[0][0].mean(axis=0), (49.5, 99.5), atol=0.1)

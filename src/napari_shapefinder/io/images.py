@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -219,7 +219,9 @@ def _open_tiff(path: Path, stack: ExitStack) -> OpenImage:
 
     tiff = stack.enter_context(tifffile.TiffFile(path))
     pages: Any = tiff.pages
-    frames = 1 if len(pages) > 1 and pages[1].is_reduced else len(pages)  # A thumbnail.
+    if any(page.is_reduced for page in islice(pages, 2)):  # Thumbnails are not frames.
+        pages = [page for page in pages if not page.is_reduced] or pages
+    frames = len(pages)
     if frames == 0 or frames < (tiff.imagej_metadata or {}).get("images", 1):
         raise ValueError("pages are missing: it is cut short, or an ImageJ stack of over 4 GB")
     return OpenImage(path, frames, header, decode)

@@ -1,5 +1,6 @@
 """Reading and writing labels in any of the formats."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..core.dataset import Dataset
+from ..core.types import Spacing
 from .atomic import atomic_path
 from .formats import (
     coco,
@@ -23,7 +25,7 @@ from .formats import (
 from .formats.records import Labels
 from .formats.text import Numbers, read_text, table_rows
 from .image_names import ImageFinder, join_frame, relative_name
-from .images import FilePath, ImageFiles, list_files, list_images
+from .images import FilePath, ImageFiles, list_files
 from .outputs import check_output
 from .placement import place
 
@@ -109,7 +111,7 @@ def read_dataset(
     )
     try:
         if source.is_dir():
-            labels, masks = _read_folder(source, options, has_images=images is not None)
+            labels, masks = _read_folder(source, options, Path(images or source))
         else:
             labels, masks = _read_file(source, options), []
         if not labels.records:
@@ -151,6 +153,8 @@ def write_dataset(
         dataset = replace(dataset, image_names=tuple(map(join_frame, files, images.frames)))
     if len(set(dataset.image_names)) < len(dataset):
         raise ValueError(f"{target}: two images have the same name, so their labels would merge")
+    for name, shapes, spacing in zip(dataset.image_names, dataset.shapes, dataset.spacings):
+        check_pixels(format, name, spacing if len(shapes) else None)
     if format == "pts":
         pts.write(dataset, target, overwrite)
     else:
@@ -165,6 +169,15 @@ def written_format(path: Path, format: str | None) -> str:
     if format is None and path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise ValueError(f"{path}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
     return format or WRITTEN_SUFFIXES[path.suffix.lower()]
+
+
+def check_pixels(format: str, image: str, spacing: Spacing | None) -> None:
+    """Refuse pixels that are not square in the formats that go straight to an analysis of shape."""
+    if format in ("tps", "wide") and spacing and not math.isclose(*spacing, rel_tol=1e-4):
+        raise ValueError(
+            f"{image} has pixels that are not square, which the {format} format cannot state, so "
+            "its shapes would be distorted; write a long CSV, which has real units"
+        )
 
 
 def _check_choice(option: str, value: Any, *choices: Any) -> None:
@@ -199,7 +212,7 @@ def _read_file(path: Path, options: _Options) -> Labels:
     raise ValueError("no table was found: expected image,instance,landmark,x,y or id,x1,y1,x2,y2")
 
 
-def _read_folder(folder: Path, options: _Options, has_images: bool) -> tuple[Labels, list[Path]]:
+def _read_folder(folder: Path, options: _Options, images: Path) -> tuple[Labels, list[Path]]:
     """Return the labels, and the image files among them."""
     files = list_files(folder, lambda path: path.suffix.lower() in (".pts", ".txt"))
     starts = {file: read_text(file)[:1000] for file in files if file.suffix.lower() == ".txt"}
@@ -211,7 +224,7 @@ def _read_folder(folder: Path, options: _Options, has_images: bool) -> tuple[Lab
         return pts.read(folder, points, options.first_pixel), []
     if shapes:
         return stereomorph.read(folder, shapes, options.curve_points), []
-    if not has_images or not (masks := list_images(folder)):
+    if not (masks := mask_folder.list_masks(folder, images)):
         raise ValueError(
             "it holds no .pts or StereoMorph files; name a label file, or, for a folder of masks, "
             "give their images' folder with images= (in a command, --images)"

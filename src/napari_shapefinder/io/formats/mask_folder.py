@@ -9,8 +9,21 @@ import numpy as np
 
 from ...core.types import Array
 from ..image_names import join_frame
-from ..images import open_image
+from ..images import list_images, open_image
 from .records import Labels, Record, numbered
+
+_ENDING = re.compile(r"(?i)[-_. ](masks?|seg|labels?|gt)$")
+
+
+def list_masks(folder: Path, images: Path) -> list[Path]:
+    """Return the masks in `folder`. If they share it with their images, an ending tells them."""
+    files, images = list_images(folder), images.resolve()
+    if images == folder.resolve():
+        marked = [file for file in files if _ENDING.search(file.stem)]
+        return marked if len(marked) < len(files) else []
+    if images.is_relative_to(folder.resolve()):
+        return [file for file in files if not file.parent.resolve().is_relative_to(images)]
+    return files
 
 
 def read(
@@ -24,9 +37,7 @@ def read(
     def masks() -> Iterator[Array]:
         for file in files:
             name = file.relative_to(folder)
-            stem = re.sub(
-                r"(?i)[-_. ](masks?|seg|labels?|gt)$", "", name.with_suffix("").as_posix()
-            )
+            stem = _ENDING.sub("", name.with_suffix("").as_posix())
             with open_image(file) as pages:
                 for frame in range(pages.frames):
                     mask = _label_values(file, pages.read(frame))

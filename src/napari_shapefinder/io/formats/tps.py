@@ -67,12 +67,6 @@ def write(dataset: Dataset, path: Path) -> None:
     """Write every point as a landmark, and SCALE on all records or on none."""
     labelled = [index for index, shapes in enumerate(dataset.shapes) if len(shapes)]
     scales = {index: spacing for index in labelled if (spacing := dataset.spacings[index])}
-    for index, (height, width) in scales.items():
-        if not math.isclose(height, width, rel_tol=1e-4):
-            raise ValueError(
-                f"{dataset.image_names[index]} has pixels that are not square, which TPS cannot "
-                "state, so its shapes would be distorted; write a CSV, which has real units"
-            )
     if 0 < len(scales) < len(labelled):
         warnings.warn("SCALE is left out of the TPS file: only some images have one", stacklevel=2)
         scales = {}
@@ -91,9 +85,7 @@ def _point_line(x: float, y: float) -> str:
     if math.isnan(x):
         return "-1 -1"
     line = f"{coordinate(x)} {coordinate(y)}"
-    return (
-        "-1.0001 -1.0" if line == "-1.0 -1.0" else line
-    )  # A real point is not to read as missing.
+    return "-1.0001 -1.0" if line == "-1.0 -1.0" else line  # Or it would read as missing.
 
 
 def _specimens(text: str, numbers: Numbers) -> Iterator[_Specimen]:

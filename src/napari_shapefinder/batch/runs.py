@@ -1,0 +1,218 @@
+"""From files and folders to their results: as they come, or in a file that can be resumed."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.dataset import as_spacing
+from ..core.model import Model
+from ..core.types import Progress
+from ..io.image_names import join_frame
+from ..io.images import OVERLAY_ENDING, FilePath, image_info, list_images
+from ..io.journal import journal_path, open_journal
+from ..io.labels import check_pixels, written_format
+from ..io.outputs import check_output
+from ..io.results import ImageResult, write_results
+from .tasks import Job, Task
+from .workers import FEW_FILES, run
+
+Files: TypeAlias = FilePath | Iterable[FilePath]
+
+_PARTS_OF_A_STACK = 64
+
+
+@dataclass
+class BatchSummary:
+    """What `find_to_file` wrote. Each frame of a file counts as an image."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    objects: int = 0
+    needs_review: int = 0
+    resumed_files: int = 0
+    errors: list[str] = field(default_factory=list)
+    nothing_found: list[str] = field(default_factory=list)
+
+    def count(self, result: ImageResult) -> ImageResult:
+        """Add `result`, and return it."""
+        self.statuses[result.status] += 1
+        self.objects += len(result.objects)
+        self.needs_review += sum(bool(item.needs_review) for item in result.objects)
+        if result.error:
+            self.errors.append(result.error)
+        elif not result.objects:
+            self.nothing_found.append(join_frame(str(result.path), result.frame))
+        return result
+
+
+def image_files(files: Files) -> list[Path]:
+    """Return the files, each folder replaced by the images in and under it, and none twice."""
+    given = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    listed = (file for path in given for file in (list_images(path) if path.is_dir() else [path]))
+    unique: dict[str, Path] = {}
+    for path in listed:
+        unique.setdefault(os.path.abspath(path), path)  # noqa: PTH100 (links stay apart)
+    return list(unique.values())
+
+
+def iter_results(
+    model: Model,
+    files: Files,
+    *,
+    executor: Executor | None = None,
+    cores: int | None = None,
+    spacing: ArrayLike | None = None,
+    spacings: Sequence[ArrayLike | None] | None = None,
+    progress: Progress | None = None,
+    **search: Any,
+) -> Generator[ImageResult, None, None]:
+    """Yield a result for each frame of each file, in order. Closing the generator stops the work.
+
+    An image that cannot be read gives a result with an `error`, and the rest go on.
+
+    Parameters
+    ----------
+    files : a folder, or image files and folders.
+    executor : by default, every core of this computer. Its workers must see the same files.
+    cores : how many of this computer's to use instead.
+    spacing, spacings : for all files, or one for each; None stands for the header's, if any.
+    progress : counts files.
+    search : options of `Model.find`.
+    """
+    tasks = _tasks(files, spacing, spacings)
+    parts, done = _in_parts(tasks), 0
+    with closing(run(Job(model, search), parts, executor, cores)) as searched:
+        for part, results in zip(parts, searched):
+            yield from results
+            done += part.ends_file
+            if progress:
+                progress(done, len(tasks))
+
+
+def find_all(model: Model, files: Files, **options: Any) -> list[ImageResult]:
+    """Return the results of `iter_results`, which lists the options, such as `executor`."""
+    return list(iter_results(model, files, **options))
+
+
+def find_to_file(
+    model: Model,
+    files: Files,
+    output: FilePath,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    overlays: FilePath | None = None,
+    groups: Sequence[str] | None = None,
+    executor: Executor | None = None,
+    cores: int | None = None,
+    spacing: ArrayLike | None = None,
+    spacings: Sequence[ArrayLike | None] | None = None,
+    progress: Progress | None = None,
+    **search: Any,
+) -> BatchSummary:
+    """Search as `iter_results` does and write the results, resuming a run that was stopped.
+
+    `output` appears only when it is whole. `groups` names each file's subject. `overlays` is a
+    folder that gets a picture of each result.
+    """
+    tasks, target = _tasks(files, spacing, spacings), Path(output)
+    if not tasks:
+        raise ValueError("there are no JPEG, PNG, BMP, TIFF or DICOM images to search")
+    if groups is not None and len(groups) != len(tasks):
+        raise ValueError(f"there are {len(tasks)} files but {len(groups)} groups")
+    format = written_format(target, format)
+    if format != "pts" or not target.is_dir():
+        check_output(target, overwrite=overwrite, inputs=(task.path for task in tasks))
+    job, summary = Job(model, search), BatchSummary()
+    if overlays is not None:
+        tasks = _with_overlays(tasks, Path(overlays), overwrite or journal_path(target).exists())
+    keys = _journal_keys(job, tasks)
+    with open_journal(target) as journal:
+        left = [index for index, key in enumerate(keys) if not journal.is_done(key)]
+        summary.resumed_files = len(tasks) - len(left)
+        parts, done, frames = _in_parts([tasks[index] for index in left]), 0, []
+        with closing(run(job, parts, executor, cores)) as searched:
+            for part, results in zip(parts, searched):
+                for result in results:  # Now, and not after hours of searching.
+                    check_pixels(
+                        format, str(result.path), result.spacing if result.objects else None
+                    )
+                frames += results
+                if part.ends_file:
+                    journal.save(keys[left[done]], frames)
+                    done, frames = done + 1, []
+                if progress:
+                    progress(summary.resumed_files + done, len(tasks))
+        saved = map(journal.load, keys, (task.path for task in tasks), groups or [""] * len(tasks))
+        write_results(
+            (summary.count(result) for results in saved for result in results),
+            target,
+            landmark_names=model.landmark_names,
+            outlines=model.outlines,
+            format=format,
+            overwrite=overwrite,
+        )
+    return summary
+
+
+def _tasks(
+    files: Files, spacing: ArrayLike | None, spacings: Sequence[ArrayLike | None] | None
+) -> list[Task]:
+    paths = image_files(files)
+    if spacings is not None and len(spacings) != len(paths):
+        raise ValueError(f"there are {len(paths)} different files but {len(spacings)} spacings")
+    sizes = [None] * len(paths) if spacings is None else spacings
+    return [
+        Task(path.absolute(), as_spacing(size) or as_spacing(spacing))
+        for path, size in zip(paths, sizes)
+    ]
+
+
+def _in_parts(tasks: list[Task]) -> list[Task]:
+    """Where files are few, cut each stack into runs of frames, so that every core gets some."""
+    if len(tasks) >= FEW_FILES:
+        return tasks
+    parts = []
+    for task in tasks:
+        frames = 1
+        with suppress(OSError, ValueError):  # The worker reports it.
+            frames = image_info(task.path).frames
+        starts = range(0, frames, max(2, frames // _PARTS_OF_A_STACK))
+        parts += [replace(task, start=a, stop=b) for a, b in zip_longest(starts, starts[1:])]
+    return parts
+
+
+def _with_overlays(tasks: list[Task], folder: Path, overwrite: bool) -> list[Task]:
+    """Lay the pictures out under `folder` as the images are under their own."""
+    if not overwrite and (existing := next(folder.rglob(f"*{OVERLAY_ENDING}"), None)):
+        check_output(existing, overwrite=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [Path(os.path.normpath(task.path)) for task in tasks]
+    root = os.path.commonpath([path.parent for path in paths])
+    return [
+        replace(task, overlay=folder.absolute() / path.relative_to(root))
+        for task, path in zip(tasks, paths)
+    ]
+
+
+def _journal_keys(job: Job, tasks: list[Task]) -> list[str]:
+    """A result is used again only if the model, the options and the file are all unchanged."""
+    settings = hashlib.sha256(job.model.fingerprint.encode())
+    for name, value in sorted(job.search.items()):
+        settings.update(name.encode() + np.asarray(value if value is not None else "").tobytes())
+    keys = []
+    for task in tasks:
+        status = task.path.stat() if task.path.exists() else None
+        digest = settings.copy()
+        digest.update(ascii((task, status and (status.st_size, status.st_mtime_ns))).encode())
+        keys.append(digest.hexdigest())
+    return keys

@@ -1,0 +1,142 @@
+"""Running tasks in order, on this computer's cores or on any executor."""
+
+import os
+import signal
+import threading
+import time
+import uuid
+from collections.abc import Generator, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from queue import SimpleQueue
+from typing import Any
+
+import loky
+from threadpoolctl import threadpool_limits
+
+from ..io.results import ImageResult
+from .tasks import Job, Task, search_file
+
+FEW_FILES = 48
+"""Fewer are searched in threads, as processes take about a second to start."""
+_MOST_QUEUED = 512
+_JOBS: dict[str, Job] = {}
+"""In a worker, the latest jobs by their tokens."""
+
+
+def run(
+    job: Job, tasks: list[Task], executor: Executor | None, cores: int | None
+) -> Generator[list[ImageResult], None, None]:
+    """Yield each task's results in order. A file that kills a local process is only reported."""
+    cores, done = cores or loky.cpu_count(), 0
+    local = _threads if len(tasks) < FEW_FILES or cores == 1 else _processes
+    while done < len(tasks):
+        try:
+            with (
+                threadpool_limits(1),
+                nullcontext(executor) if executor else local(cores) as pool,
+                closing(_in_order(job, tasks[done:], pool, cores, cancel=bool(executor))) as each,
+            ):
+                for results in each:
+                    yield results
+                    done += 1
+        except BrokenExecutor as error:
+            if executor:
+                cause = "a worker died at or soon after this image, perhaps for lack of memory"
+                raise OSError(f"{tasks[done].path}: {cause}") from error
+            yield _alone(job, tasks[done])
+            done += 1
+
+
+def _in_order(
+    job: Job, tasks: list[Task], pool: Executor, cores: int, cancel: bool
+) -> Generator[list[ImageResult], None, None]:
+    """Keep a bounded number of tasks under way; with `cancel`, withdraw them on leaving.
+
+    Workers keep the job. A task carries it only at first, or after a worker has asked for it.
+    The queue grows by one with each result, so few tasks are ever sent twice.
+    """
+    token = uuid.uuid4().hex
+    running: dict[Future[Any], int] = {}
+    ended: SimpleQueue[Future[Any]] = SimpleQueue()
+    ready: dict[int, list[ImageResult]] = {}
+    first_wave, sent = 2 * cores, 0
+
+    def submit(index: int, with_job: bool) -> None:
+        future = pool.submit(_work, token, job if with_job else None, tasks[index])
+        running[future] = index
+        future.add_done_callback(ended.put)
+
+    try:
+        for index in range(len(tasks)):
+            while sent < min(len(tasks), index + min(first_wave + index, _MOST_QUEUED)):
+                submit(sent, with_job=sent < first_wave)
+                sent += 1
+            while index not in ready:
+                future = ended.get()
+                if (results := future.result()) is None:
+                    submit(running.pop(future), with_job=True)
+                else:
+                    ready[running.pop(future)] = results
+            yield ready.pop(index)
+    finally:
+        _JOBS.pop(token, None)
+        for future in running if cancel else ():
+            future.cancel()
+
+
+def _alone(job: Job, task: Task) -> list[ImageResult]:
+    """Search in a process of its own, which shows whether this task is the one that kills it."""
+    with _processes(1) as pool:
+        if error := pool.submit(int).exception():
+            raise OSError(f"the worker processes cannot start: {error}")
+        try:
+            return pool.submit(search_file, job, task).result()
+        except BrokenExecutor:
+            cause = f"{task.path}: its worker died, of a damaged file or for lack of memory"
+            return [ImageResult(task.path, model=job.model.fingerprint, error=cause)]
+
+
+@contextmanager
+def _threads(cores: int) -> Iterator[Executor]:
+    threads = ThreadPoolExecutor(cores)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _processes(cores: int) -> Iterator[Executor]:
+    """loky's processes neither fork a Qt process nor run the user's script again."""
+    processes = loky.ProcessPoolExecutor(cores, initializer=_follow, initargs=(os.getpid(),))
+    try:
+        yield processes
+    finally:
+        processes.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent process, and end if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == first_parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    first_parent = parent if os.name == "posix" else os.getppid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _work(token: str, job: Job | None, task: Task) -> list[ImageResult] | None:
+    """Search one file's frames, or return None to ask for the job."""
+    if job is not None and token not in _JOBS:
+        _JOBS[token] = job
+        for old in list(_JOBS)[:-4]:
+            _JOBS.pop(old, None)
+        if job.process != os.getpid():
+            threadpool_limits(1)
+    if (job := job or _JOBS.get(token)) is None:
+        return None
+    return search_file(job, task)
