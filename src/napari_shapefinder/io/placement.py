@@ -15,6 +15,8 @@ from .images import ImageFiles, ImageInfo, image_infos
 
 _MARGIN = 1.5
 """Pixels beyond the border that still count as inside, as formats differ by one."""
+_MISSING_CODES = (-1, -9, -99, -999, -9999, 9999, 99999)
+_IF_RIGHT = "if they are right, give allow_outside=True (in a command, --allow-outside)"
 
 
 @dataclass
@@ -38,6 +40,8 @@ def place(labels: Labels, finder: ImageFinder, *, exif: str | None, allow_outsid
         orientation = info.orientation if exif == "apply" else 1
         size = _shown_size(info.shape, orientation)
         _check_size(image, size)
+        if not allow_outside:
+            _check_codes(image, size, zero_too=not labels.stored_grid)
         if labels.y_up:
             shapes[index][..., 0] = size[0] - shapes[index][..., 0]
         shapes[index] = _to_stored(shapes[index], size, orientation)
@@ -119,6 +123,17 @@ def _check_size(image: _Image, size: tuple[int, int]) -> None:
             )
 
 
+def _check_codes(image: _Image, size: tuple[int, int], zero_too: bool) -> None:
+    """Refuse a point such as 9999, 9999, by which other tools mean that it is missing."""
+    for record in image.records:
+        for x, y in () if record.points is None else record.points.tolist():
+            if x == y and (x in _MISSING_CODES or (x == 0 and zero_too)) and not 0 < x < min(size):
+                raise ValueError(
+                    f"{record.where}: the coordinates {x:g}, {y:g} likely stand for a missing "
+                    f"point, so write NA for them; {_IF_RIGHT}"
+                )
+
+
 def _shown_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return (size[1], size[0]) if orientation in (5, 6, 7, 8) else size
 
@@ -163,11 +178,10 @@ def _check_inside(images: list[_Image], infos: list[ImageInfo], shapes: list[Arr
     labelled = [item for item in zip(images, infos, shapes) if len(item[2])]
     if not labelled:
         return
-    advice = "if they are right, give allow_outside=True (in a command, --allow-outside)"
     if all(_in_a_corner(points, info.shape) for _, info, points in labelled):
         raise ValueError(
             f"{labelled[0][0].records[0].where}: every object is tiny and in a corner of its "
-            f"image, so the points are likely scaled units or aligned, not pixels; {advice}"
+            f"image, so the points are likely scaled units or aligned, not pixels; {_IF_RIGHT}"
         )
     outside = [_outside(points, info.shape).sum(axis=1) for _, info, points in labelled]
     present = [np.isfinite(points[..., 0]).sum(axis=1) for _, _, points in labelled]
@@ -182,7 +196,7 @@ def _check_inside(images: list[_Image], infos: list[ImageInfo], shapes: list[Arr
         f"the likely cause is {_likely_cause(points, info)}"
     )
     if max(shares) == 1 or count > total / 4:
-        raise ValueError(f"{message}; {advice}")
+        raise ValueError(f"{message}; {_IF_RIGHT}")
     warnings.warn(message, stacklevel=2)
 
 
