@@ -69,8 +69,8 @@ def time_clicks(editor):
     """Return the median milliseconds from a click to its being on disk, and to its being drawn."""
     saved, edit, layer = [], editor.project.edit, editor.overlay.points
 
-    def noting(*arguments):
-        result = edit(*arguments)
+    def noting(*arguments, **options):
+        result = edit(*arguments, **options)
         saved[-1] += time.perf_counter()
         return result
 

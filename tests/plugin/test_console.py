@@ -252,6 +252,25 @@ def test_retraining_keeps_the_chosen_features(viewer, make_project):
     assert sorted(plugin.retrain(viewer).key_landmarks) == [0, 4, 8]
 
 
+def test_a_model_stays_current_when_a_new_folder_is_opened(viewer, folder, model):
+    plugin.workbench(viewer).use_model(model)
+    editor = plugin.open_project(viewer, folder)
+    assert len(plugin.find(viewer)) == 1
+    editor.set_landmarks(model.landmark_names[::-1])
+    plugin.open_project(viewer, folder)
+    assert plugin.workbench(viewer).model is None
+
+
+def test_a_drag_refits_with_the_model_that_found_the_object(viewer, make_project, model):
+    editor, bench = plugin.open_project(viewer, make_project()), plugin.workbench(viewer)
+    bench.use_model(model)
+    bench.assistant.model = replace(model, suspects=(), error_split={})
+    (fit,) = plugin.find(viewer)
+    editor.place(fit.points[0] + 3, landmark=0)
+    assert not np.array_equal(editor.current.points[1], fit.points[1])
+    assert editor.current.model == model.fingerprint
+
+
 def test_the_examples_in_the_docs_run(viewer, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/scripting.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)

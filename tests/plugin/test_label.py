@@ -303,3 +303,21 @@ def test_enter_gives_up_on_an_image_only_in_a_review(viewer, make_project, model
     editor.review()
     editor.accept()
     assert project.record(0).status == "left empty"
+
+
+@pytest.mark.parametrize("opened", ["..", "more"])
+def test_a_neighbouring_folder_leads_back_to_the_labels(user, make_project, folder, opened):
+    (folder / "more").mkdir()
+    Image.new("L", (9, 9)).save(folder / "more/extra.png")
+    project = make_project(1)
+    user.monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    user.go_to("Label")
+    user.press("Open folder…", path=folder / opened)
+    assert user.bench.editor.project.path == project.path
+
+
+def test_unfolded_fields_are_scrolled_into_view(user, start):
+    start()
+    user.viewer.window.resize(1366, 700)
+    user.press("▸ Scale and subject")
+    user.qtbot.waitUntil(lambda: not user.panel.subject.visibleRegion().isEmpty())

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -338,7 +339,7 @@ def open_project(
         return create_project(
             target, dataset, instances=read_instances(dataset, source), progress=progress
         )
-    found = sorted(source.glob(f"[!.]*{PROJECT_SUFFIX}"))
+    found = _projects_in(source)
     if len(found) > 1:
         raise ValueError(f"{source} holds {len(found)} projects; open the file of the one you want")
     if found:
@@ -346,6 +347,20 @@ def open_project(
     if not (files := list_images(source)):
         raise ValueError(f"{source}: there are no JPEG, PNG, BMP, TIFF or DICOM images in it")
     return create_project(source / f"landmarks{PROJECT_SUFFIX}", files, progress=progress)
+
+
+def nearby_project(folder: FilePath) -> Path | None:
+    """For a folder with no project, return one above or just below it that has its images."""
+    home = Path(folder).resolve()
+    if _projects_in(home):
+        return None
+    for place in chain(home.parents, sorted(home.glob("*/"))):
+        for path in _projects_in(place):
+            with suppress(OSError, ValueError):
+                project = Project(path)
+                if any(project.file(record).is_relative_to(home) for record in project.images()):
+                    return path
+    return None
 
 
 def create_project(
@@ -411,3 +426,7 @@ def renumber_outlines(
         if len(steps) > 1:
             kept.append(steps + steps[:1] if closed and len(steps) > 2 else steps)
     return kept
+
+
+def _projects_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"[!.]*{PROJECT_SUFFIX}"))

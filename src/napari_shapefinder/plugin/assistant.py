@@ -43,7 +43,8 @@ class Assistant:
     def adopt(self, model: "Model | None", *, fixed: bool = False) -> None:
         """Propose with `model` until there are more labels; if it is `fixed`, for good."""
         editor = self._bench.editor
-        self.model, self._fixed, self.message = model, fixed, ""
+        self.model, self._fixed = model, fixed
+        self.message = "Proposing with the current model." if model else ""
         self._trained_on = (
             (model.landmark_names, _finished(editor)) if model and editor else ((), 0)
         )

@@ -125,9 +125,9 @@ class Workbench:
             return self.editor.picture
         return Picture.of(image, current_plane(self.viewer, image))
 
-    def picture_name(self) -> str:
-        """Return what the user knows `picture()` as."""
-        layer = self.picture().layer
+    def picture_name(self, layer: Image | None = None) -> str:
+        """Return what the user knows `picture(layer)` as."""
+        layer = self.picture(layer).layer
         return self.editor.record.name if self.editor and layer is self.editor.image else layer.name
 
     def is_shown(self, picture: Picture) -> bool:

@@ -127,11 +127,13 @@ class Editor(ABC):
 
         self._aim(int(objects[-1]))
         self.edit(change)
-        model = self.bench.assistant.model
-        if self.bench.refit_on_drag and model and model.landmark_names == self.names:
-            for number in np.unique(objects[~np.isnan(where[:, 0])]).tolist():
-                if self.labels.instances[number].predicted.any():
-                    self.bench.spawn(self._refit(model, number, undoable=False))
+        for number in np.unique(objects[~np.isnan(where[:, 0])]).tolist():
+            item, current = self.labels.instances[number], self.bench.model
+            found_it = current and current.fingerprint == item.model
+            model = current if found_it else self.bench.assistant.model
+            wanted = self.bench.refit_on_drag and item.predicted.any()
+            if wanted and model and model.landmark_names == self.names:
+                self.bench.spawn(self._refit(model, number, undoable=False))
 
     def mark_missing(self) -> None:
         """Note that the next landmark, or else the selected ones, cannot be seen."""

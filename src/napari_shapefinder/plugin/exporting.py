@@ -86,6 +86,7 @@ def to_labels(viewer: ViewerModel, *, layer: Image | str | None = None) -> Steps
     bench = workbench(viewer)
     picture = bench.picture(layer)
     editor, image = bench.editor_of(picture.layer), picture.layer
+    name = bench.picture_name(image)
     labels_of = editor.labels_of if isinstance(editor, LayerEditor) else lambda _: editor.labels
     shapes = {p.plane: [i.points for i in labels_of(p.plane).instances] for p in picture.stack()}
     if not any(shapes.values()):
@@ -100,7 +101,7 @@ def to_labels(viewer: ViewerModel, *, layer: Image | str | None = None) -> Steps
                 volume[at] = masks_from_outlines(points, editor.outlines, picture.shape)
         return volume
 
-    masks = Labels((yield fill), name=f"{image.name} masks", **transform_of(image))
+    masks = Labels((yield fill), name=f"{name} masks", **transform_of(image))
     bench.viewer.layers.append(masks)
     return masks
 

@@ -22,8 +22,8 @@ from .tasks import Action, Steps, plain
 def open_project(viewer: ViewerModel, path: FilePath | Project, **options: Any) -> Steps:
     """Show the project of a folder, label file or project file, and return its editor.
 
-    The model that it keeps becomes the current one. `options` are those of
-    `napari_shapefinder.open_project`.
+    The model that it keeps becomes the current one; without one, a current model that suits its
+    landmarks stays. `options` are those of `napari_shapefinder.open_project`.
     """
     bench = workbench(viewer)
 
@@ -51,8 +51,11 @@ def open_project(viewer: ViewerModel, path: FilePath | Project, **options: Any) 
         )
     old, editor, layers = bench.editor, ProjectEditor(bench, project), bench.viewer.layers
     with bench.changed.blocker():
-        bench.editor = editor
-        bench.use_model(model)
+        bench.editor, current = editor, bench.model
+        if model is None and current and editor.names in ((), current.landmark_names):
+            bench.use_model(current, fixed=True)
+        else:
+            bench.use_model(model)
         editor.show(next((r.number for r in editor.records if r.status != "labelled"), 0))
         # The old layers go last: napari can crash if it is emptied and filled between two paints.
         for gone, new in zip(old.layers, editor.layers) if old else ():

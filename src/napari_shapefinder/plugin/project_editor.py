@@ -1,7 +1,6 @@
 """A project in the viewer, one image at a time."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,13 +16,10 @@ from .convert import describe
 from .editor import Change, Editor
 from .overlay import Objects, Overlay
 from .pictures import FLAT, Picture, Source, Sources
+from .read_ahead import ReadAhead
 
 if TYPE_CHECKING:
     from .bench import Workbench
-
-
-_READER = ThreadPoolExecutor(1)
-"""Reads the next image while the user looks at this one."""
 
 
 class ProjectEditor(Editor):
@@ -34,7 +30,7 @@ class ProjectEditor(Editor):
         self._queue: list[int] | None = None
         self._stamps: dict[int, int] = {}
         self._number, self._labels = 0, ImageLabels()
-        self._ahead: tuple[int, Future[Array]] | None = None
+        self._reader = ReadAhead(project)
         super().__init__(bench, project.landmark_names, project.outlines, Overlay(2, "landmarks"))
         self._bind_keys(self.overlay.shapes)
         self.image = self._new_layer(np.zeros((2, 2), np.uint8))
@@ -68,13 +64,9 @@ class ProjectEditor(Editor):
 
         An image that is missing or resized shows as black, and `record.problem` says why.
         """
-        record, ahead, self._ahead = self.project.record(key), self._ahead, None
-        if ahead and ahead[0] != key:
-            ahead[1].cancel()
+        record = self.project.record(key)
         try:
-            pixels = (
-                ahead[1].result() if ahead and ahead[0] == key else self.project.read_image(key)
-            )
+            pixels = self._reader.take(key)
         except (OSError, ValueError) as error:
             self.project.report_problem(key, str(error).removeprefix(f"{record.name}: "))
             pixels = np.zeros((record.height or 256, record.width or 256), np.uint8)
@@ -88,7 +80,7 @@ class ProjectEditor(Editor):
         self.draw()
         self.bench.viewer.reset_view()
         if (following := self._neighbour(1)) is not None:
-            self._ahead = following, _READER.submit(self.project.read_image, following)
+            self._reader.expect(following)
 
     def activate(self) -> None:
         """Bring back any layer that was deleted, and make clicks place and drag points again."""

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QMenu
 from ...core.types import Array
 from ...io.images import list_images
 from ...io.labels import LABEL_SUFFIXES, PROJECT_SUFFIX
-from ...io.project import create_project
+from ...io.project import create_project, nearby_project
 from ...io.project_images import ImageRecord
 from .. import opening, style
 from ..project_editor import ProjectEditor
@@ -295,7 +295,9 @@ class LabelPanel(Panel):
 
     def _open_folder(self) -> None:
         if folder := dialogs.folder_to_open(self, "Open a folder of images"):
-            self.open(folder)
+            other = nearby_project(folder)
+            question = f"Images of this folder are in the project {other}. Go on with that one?"
+            self.open(other if other and dialogs.confirm(self, question) else folder)
 
     def _open_file(self) -> None:
         if path := dialogs.file_to_open(self, _LABEL_FILES):

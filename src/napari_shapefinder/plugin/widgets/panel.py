@@ -219,12 +219,23 @@ def folded(title: str, fields: Mapping[str, QWidget]) -> QWidget:
     def toggle() -> None:
         content.setVisible(content.isHidden())
         handle.setText(f"{'▸' if content.isHidden() else '▾'} {title}")
+        if not content.isHidden():
+            QTimer.singleShot(0, partial(_scroll_to, content))
 
     handle = button(f"▸ {title}", toggle)
     handle.setStyleSheet("text-align: left; background: transparent")
     fold = column(handle, content)
     content.hide()
     return fold
+
+
+def _scroll_to(widget: QWidget) -> None:
+    area = widget.parent()
+    while area is not None and not isinstance(area, QScrollArea):
+        area = area.parent()
+    if area is not None:
+        QApplication.sendPostedEvents()  # The layout has yet to make room.
+        area.ensureWidgetVisible(widget, 0, 0)
 
 
 def _leave_field() -> bool:
