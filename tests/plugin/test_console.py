@@ -271,6 +271,26 @@ def test_a_drag_refits_with_the_model_that_found_the_object(viewer, make_project
     assert editor.current.model == model.fingerprint
 
 
+def test_a_model_is_dropped_when_landmarks_exchange_names(viewer, make_project, model):
+    (project := make_project(1)).save_model(model)
+    editor = plugin.open_project(viewer, project)
+    names = editor.names
+    editor.set_landmarks(names[::-1])
+    editor.set_landmarks(names)
+    assert len(plugin.find(viewer)) == 1
+    editor.set_landmarks(names, renamed={names[0]: names[1], names[1]: names[0]})
+    assert project.load_model() is None
+    with pytest.raises(ValueError, match="Train or load a model"):
+        plugin.find(viewer)
+
+
+def test_points_before_the_first_frame_are_not_taken_for_the_last(viewer, unseen):
+    viewer.add_image(np.stack(unseen.images[:2]), translate=(1, 0, 0))
+    viewer.add_points([(0, 1.5, 1), (0, 5, 5), (0, 9, 1)])
+    with pytest.raises(ValueError, match="no frame of"):
+        plugin.dataset_from_layers(viewer.layers)
+
+
 def test_the_examples_in_the_docs_run(viewer, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/scripting.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)

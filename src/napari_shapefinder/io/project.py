@@ -80,11 +80,14 @@ class Project:
         renamed: Mapping[str, str] | None = None,
         outlines: Iterable[Iterable[int]] | None = None,
         discard: bool = False,
-    ) -> None:
+    ) -> bool:
         """Name, add, reorder or remove landmarks. Points follow their landmark's name.
 
         `renamed` maps old names to new ones. Leaving out a landmark that a person has labelled is
         an error unless `discard` is set. `outlines` index `names`; by default they are kept.
+
+        Returns whether landmarks exchanged their names. That drops the kept model, which would
+        seem to match and place them the old way round.
         """
         names, renamed = list(names), renamed or {}
         old_names = self.landmark_names
@@ -116,6 +119,9 @@ class Project:
             for number, outline in enumerate(checked.outlines):
                 rows = [(number, step, keys[index]) for step, index in enumerate(outline)]
                 db.executemany("INSERT INTO outlines VALUES (?, ?, ?)", rows)
+            if exchanged := old_keys.keys() == set(names) and old_keys != dict(zip(names, keys)):
+                db.execute("DELETE FROM model")
+        return exchanged
 
     def images(self) -> list[ImageRecord]:
         """Return every image's record."""

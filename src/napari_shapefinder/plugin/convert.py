@@ -23,7 +23,7 @@ from ..io.project_import import read_instances
 from ..io.project_labels import Instance
 from . import style
 from .overlay import Outlines, outline_paths, points_table
-from .pictures import KEY, Picture, Plane, Source, Sources, lift, source_at, transfer
+from .pictures import KEY, Picture, Plane, Source, Sources, has_plane, lift, source_at, transfer
 
 LayerData = tuple[Any, dict[str, Any], str]
 _NAME_FEATURES = ("landmark", "name", "label")
@@ -214,6 +214,8 @@ def read_points(layer: Points, image: Image | None) -> LayerLabels:
         where = f"In {layer.name!r}" + f", frame {[i for i in plane if i is not None]}" * (
             len(plane) > 2
         )
+        if image is not None and not has_plane(image, plane):
+            raise ValueError(f"{where}, points lie on no frame of {image.name!r}.")
         if len(set(indices)) < len(indices):
             raise ValueError(f"{where}, one object has the same {feature} twice.")
         if not feature and len(rows) < len(names):

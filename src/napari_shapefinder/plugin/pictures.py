@@ -117,9 +117,13 @@ def current_plane(viewer: ViewerModel, layer: Image) -> Plane:
         raise ValueError(f"Show {layer.name!r} in 2-D first: it is searched slice by slice.")
     at = np.round(layer.world_to_data(viewer.dims.point))
     plane = tuple(None if axis in shown else int(index) for axis, index in enumerate(at))
-    if not all(i is None or 0 <= i < size for i, size in zip(plane, layer.level_shapes[0])):
+    if not has_plane(layer, plane):
         raise ValueError(f"Move the slider to a slice of {layer.name!r} first.")
     return plane
+
+
+def has_plane(layer: Image, plane: Plane) -> bool:
+    return all(i is None or 0 <= i < size for i, size in zip(plane, layer.level_shapes[0]))
 
 
 def show_plane(viewer: ViewerModel, layer: Image, plane: Plane) -> None:

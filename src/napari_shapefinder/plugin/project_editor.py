@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.layers import Image
+from napari.utils import notifications
 from numpy.typing import ArrayLike
 
 from ..core.types import Array
@@ -117,9 +118,15 @@ class ProjectEditor(Editor):
 
     def set_landmarks(self, names: Iterable[str], **options: Any) -> None:
         """As `Project.set_landmarks`. Earlier edits can then no longer be undone."""
-        self.project.set_landmarks(names, **options)
-        self.forget_history()  # The same names may now mean other points.
-        self.reload()
+        exchanged = self.project.set_landmarks(names, **options)
+        self.forget_history()
+        with self.bench.changed.blocker():
+            self.reload()
+        if exchanged:
+            if self.bench.model:
+                notifications.show_warning("Landmarks exchanged names. Train the model again.")
+            self.bench.use_model(None)
+        self.bench.changed()
 
     def forget_history(self) -> None:
         self._stamps.clear()
