@@ -29,7 +29,7 @@ def measure(data, menpo_python):
         menpo = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         starts, appearance = data.rough_starts(), product.train(data, fitter="aam")[0]
         results["rough start"] = product.refined(model, data, starts), "menpofit CLM", menpo["clm"]
-        results['rough start, "aam"'] = (
+        results["AAM, rough start"] = (
             product.refined(appearance, data, starts),
             "menpofit AAM",
             menpo["aam"],

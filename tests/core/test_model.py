@@ -81,10 +81,11 @@ def test_type_and_brightness_do_not_change_the_answer(single_model, unseen, chan
     assert fit.points == pytest.approx(expected.points, abs=0.02)
 
 
-def test_nan_pixels_do_no_harm(single_model, unseen):
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -3.4e38, 1e12])
+def test_holes_and_hot_pixels_do_no_harm(single_model, unseen, odd):
     image, truth = unseen[0]
     image = np.where(np.random.default_rng(0).random(image.shape) < 0.03, np.nan, image)
-    image[:8] = np.nan
+    image[:8], image[-1, -1] = np.nan, odd
     assert error(single_model.find(image)[0], truth) < 0.5
 
 
@@ -184,8 +185,52 @@ def test_the_trained_angle_wins_only_where_the_image_cannot_tell(marked):
     model = sf.train(sf.Dataset.from_arrays(*zip(*cases)))
     for degrees in range(0, 360, 36):
         image, truth = disc(rng, degrees if marked else None)
+        assert error(model.find(image)[0], truth) < (9 if marked else 2)  # a turn of 10° costs 9
+
+
+def fish(rng, bend):
+    """A long body, nearly the same end for end, with 6 points on its edge."""
+    turn, centre = np.exp(1j * rng.uniform(-0.25, 0.25)), complex(*rng.uniform(90, 110, 2))
+    rows, columns = np.indices((200, 200))
+    z = (rows + 1j * columns - centre) / turn / 70
+    body = np.abs(z.real - bend * z.imag**2) < 0.12 * np.sqrt((1 - z.imag**2).clip(0))
+    eye = np.abs(z - complex(bend * 0.5, 0.7)) < 0.04
+    along = np.array([-1, -0.4, 0.4, 1, 0.4, -0.4])
+    across = bend * along**2 + 0.11 * np.array([0, 1, 1, 0, -1, -1])
+    points = (across + 1j * along) * 70 * turn + centre
+    image = ndimage.gaussian_filter(1.0 * body - eye, 1) + rng.normal(0, 0.04, body.shape)
+    return image, np.column_stack([points.real, points.imag])
+
+
+def test_a_body_bent_the_other_way_is_neither_mirrored_nor_reversed():
+    rng = np.random.default_rng(0)
+    model = sf.train(
+        sf.Dataset.from_arrays(*zip(*[fish(rng, b) for b in rng.normal(0.12, 0.1, 16)]))
+    )
+    for _ in range(5):
+        image, truth = fish(rng, -0.22)
         (fit,) = model.find(image)
-        assert error(fit, truth) < (10 if fit.needs_review else 5)  # a turn of 10° costs 9
+        assert not fit.mirrored and error(fit, truth) < 3
+
+
+def test_left_taken_for_right_on_a_symmetric_object_is_flagged():
+    rng = np.random.default_rng(0)
+    images, shapes = map(list, zip(*[fish(rng, 0) for _ in range(10)]))
+    shapes[0] = shapes[0][[0, 5, 4, 3, 2, 1]]
+    model = sf.train(sf.Dataset.from_arrays(images, shapes))
+    assert [(s.image, "left and right" in s.reason) for s in model.suspects] == [(0, True)]
+    assert error(model.find(images[1])[0], shapes[1]) < 1
+
+
+@pytest.mark.parametrize("landmark", [2, 5, 9, 12])
+def test_a_landmark_far_from_its_usual_place_is_followed_or_flagged(single_model, unseen, landmark):
+    image, truth = unseen[6]
+    push, grid = 0.06 * diameter(truth) * np.array([0.6, 0.8]), np.indices(image.shape).T
+    weight = np.exp(-((np.linalg.norm(grid - truth[landmark] - push, axis=2) / 22) ** 4))
+    warped = ndimage.map_coordinates(image, (grid - weight[..., None] * push).T, order=1)
+    (fit,) = single_model.find(warped)
+    miss = np.linalg.norm(fit.points[landmark] - truth[landmark] - push)
+    assert miss < 2 or (fit.doubtful[landmark] and fit.needs_review)
 
 
 def test_a_hidden_or_cut_off_landmark_is_doubtful(single_model, unseen):
@@ -275,7 +320,7 @@ def test_bad_labels_name_the_cause(singles):
     with pytest.raises(ValueError, match=r"wing_000.png.*outside"):
         sf.train(replace(singles, shapes=tuple(10 * objects for objects in singles.shapes)))
     gap = np.where(np.arange(15)[:, None] == 2, np.nan, 0)
-    with pytest.raises(ValueError, match="not placed on any object"):
+    with pytest.raises(ValueError, match="on two objects or more"):
         sf.train(replace(singles, shapes=tuple(objects + gap for objects in singles.shapes)))
 
 
@@ -308,6 +353,12 @@ def test_every_method_bends_to_a_pinned_point(any_model, unseen):
     fit = any_model.refine(image, rough, pinned=[6])
     assert (fit.points[6] == rough[6]).all()
     assert error(fit, truth) < 2
+
+
+@pytest.mark.parametrize("fitter", ["filters", "profiles", "aam"])
+def test_every_fitter_trains_on_three_objects_of_two_subjects(singles, unseen, fitter):
+    model = sf.train(replace(singles.subset(range(3)), groups=("a", "a", "b")), fitter=fitter)
+    assert error(model.refine(*unseen[0]), unseen[0][1]) < 3
 
 
 def test_the_appearance_model_redraws_the_object(singles, single_model, unseen):

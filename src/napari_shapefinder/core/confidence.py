@@ -18,7 +18,7 @@ WRONG = 0.05
 
 _COVERAGE = 0.9
 _LEAST_MATCH = 0.35
-_LEAST_TIE = 0.04
+_MOST_TIE = 0.6
 _WEAK = 0.6
 _CONVINCING = 0.75
 # The log radius is linear in the log of a point's spread, the log of the object's mean spread, and
@@ -41,8 +41,9 @@ class MatchScale:
     least : below this, a fit is no object.
     weak : below this, it needs review.
     convincing : from here on, a search may stop.
-    tie : matches that differ by less than this cannot be told apart.
-    round : whether the object matches fairly well when turned about its centre.
+    tie : the lead that a trained pose has over another.
+    round, reversible : whether the object matches fairly well at any angle, or end for end.
+    twin_tie : the lead that the trained angle has over other readings of one such object.
     """
 
     chance: Array
@@ -52,32 +53,39 @@ class MatchScale:
     convincing: float
     tie: float
     round: bool
+    reversible: bool
+    twin_tie: float
 
     @classmethod
-    def measure(cls, true: Array, beside: Array, turned: Array, same: Array) -> Self:
-        """Take (fits, steps) raw matches of searches begun on objects, beside them, and turned.
+    def measure(cls, true: Array, askew: Array, objects: Array) -> Self:
+        """Take the raw matches of searches, after each step.
 
-        `same` holds, for each turned search, the index of the true one on that object.
+        `true` (m, steps) began on the objects. `askew` (3, k, steps) began beside, turned on, and
+        end for end on the k `objects`.
         """
-        chance = np.median(beside, 0)
+        chance = np.median(askew[0], 0)
         typical = np.maximum(np.median(true, 0), chance + 1e-3)
-        true, beside, turned = (
-            (each[:, -1] - chance[-1]) / (typical - chance)[-1] for each in (true, beside, turned)
+        true, askew = (
+            (each[..., -1] - chance[-1]) / (typical - chance)[-1] for each in (true, askew)
         )
         shortfall = 1 - float(np.quantile(true, 0.1))
-        lucky = 5 * float(np.median(np.abs(beside))) / 0.6745
-        when_turned = float(np.quantile(turned, 0.9))
-        # On a round object the rivals are turns of the same fit, which share most of its noise.
-        gains = turned - true[same]
-        tie = gains.mean() + 3 * gains.std() if when_turned > _WEAK else 2 * shortfall
+        lucky = 5 * float(np.median(np.abs(askew[0]))) / 0.6745
+        alike = np.quantile(askew[1:], 0.75, axis=1) > _WEAK
+        # Readings of one object share most of their noise, so a small lead may be enough.
+        gains = askew[1:] - true[objects]
+        twin_tie = (gains.mean(1) + 3 * gains.std(1)).max()
         return cls(
             chance,
             typical,
             least=float(np.clip(1 - 2.2 * shortfall, 0.0, _LEAST_MATCH)),
             weak=float(np.clip(lucky, _WEAK, _CONVINCING)),
-            convincing=float(np.clip(max(lucky, when_turned + 0.05), _CONVINCING, 1.0)),
-            tie=float(np.clip(tie, _LEAST_TIE, 0.6)),
-            round=when_turned > _WEAK,
+            convincing=float(
+                np.clip(max(lucky, np.quantile(askew[1], 0.9) + 0.05), _CONVINCING, 1)
+            ),
+            tie=float(np.clip(2 * shortfall, 0.1, _MOST_TIE)),
+            round=bool(alike[0]),
+            reversible=bool(alike[1]),
+            twin_tie=float(np.clip(twin_tie, 0.04, _MOST_TIE)),
         )
 
     def relative(self, estimates: Sequence[Estimate]) -> float:
@@ -133,6 +141,8 @@ class ErrorModel:
         most, nearly_all = np.nanquantile(errors / (usual * growth), [0.8, _COVERAGE])
         # Among few objects, a handful of lost searches would otherwise widen every radius.
         usual *= min(nearly_all, 1.5 * most) + 1e-6
+        # A landmark that is always far off gets a radius to match, whatever the others do.
+        usual = np.maximum(usual, np.median(np.where(known, errors / growth, usual), 0))
         ratios = np.log(np.nanmean(errors, 1) / (usual * growth).mean(1) + 1e-6)
         low, median, high = np.quantile(ratios, [0.25, 0.5, 0.75])
         worst_ratio = math.exp(median + _CAUTION * max((high - low) / 1.35, 0.2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .results import Suspect
 from .shape.alignment import (
     diameter,
     find_hands,
+    mirror_partners,
     procrustes,
     reflect,
     similarity,
@@ -26,6 +28,7 @@ FINEST_SIZE = 512
 
 _FOLDS = 4
 _LEAST_OBJECTS = 3
+_RARE = 0.2
 _LEAST_POINTS = 2
 _LEAST_TURN_SPREAD = np.radians(1)
 
@@ -107,9 +110,16 @@ class TrainingSet:
 def gather(dataset: Dataset, rng: np.random.Generator, tick: Callable[[], None]) -> TrainingSet:
     """Build the shape models, then load each image once and keep only what training needs."""
     places, labels = _usable_objects(dataset)
+    suspects, exchanged = [], _exchanged_sides(labels)
+    for image, instance in compress(places, exchanged):
+        every, reason = (
+            tuple(range(labels.shape[1])),
+            "left and right exchanged; left out of training",
+        )
+        suspects.append(Suspect(image, dataset.image_names[image], instance, every, reason))
+    places, labels = list(compress(places, ~exchanged)), labels[~exchanged]
     mirrored = find_hands(labels)
     labels = reflect(labels, mirrored)
-    suspects = []
     for index, landmarks in list(impossible_points(labels)):
         image, instance = places[index]
         reason = "swapped" if len(landmarks) == 2 else "far from its usual place"
@@ -120,7 +130,12 @@ def gather(dataset: Dataset, rng: np.random.Generator, tick: Callable[[], None])
     filled, shape = _fill_and_model(labels)
     poses = [shape.pose_of(z) for z in filled]
     aligned = np.array([(z - shift) / factor for z, (factor, shift) in zip(filled, poses)])
-    groups: list[object] = [dataset.groups[image] for image, _ in places]
+    # Copies of one object must share a fold, or they would vouch for each other.
+    first_group: dict[bytes, object] = {}
+    groups = [
+        first_group.setdefault(z.tobytes(), dataset.groups[place[0]])
+        for z, place in zip(labels, places)
+    ]
     folds = assign_folds(groups if len(set(groups)) > 1 else range(len(places)), _FOLDS, rng)
     shapes = [shape.refitted(aligned[folds != fold]) for fold in range(folds.max() + 1)]
 
@@ -155,9 +170,22 @@ def _usable_objects(dataset: Dataset) -> tuple[list[tuple[int, int]], Array]:
         raise ValueError("training needs at least 3 landmarks on an object")
     labels = np.array(shapes)
     for name, column in zip(dataset.landmark_names, labels.T):
-        if np.isnan(column).all():
-            raise ValueError(f"landmark {name!r} is not placed on any object: place or remove it")
+        if np.isfinite(column).sum() < 2:
+            raise ValueError(f"landmark {name!r} must be placed on two objects or more")
     return places, labels
+
+
+def _exchanged_sides(labels: Array) -> Array:
+    """Mark the few of a symmetric object's (m, n) shapes that seem to be of the other hand.
+
+    A face has no other hand: its labeller took left for right.
+    """
+    mirrored = find_hands(labels)
+    rare = mirrored if mirrored.mean() < 0.5 else ~mirrored
+    few = 0 < rare.mean() <= _RARE and (~rare).sum() >= _LEAST_OBJECTS
+    if few and np.isfinite(mean := procrustes(labels[~rare])[0]).all():
+        return rare & (mirror_partners(mean) is not None)
+    return np.zeros(len(labels), bool)
 
 
 def _fill_and_model(labels: Array) -> tuple[Array, ShapeModel]:

@@ -99,7 +99,7 @@ class Model:
         scales : the (low, high) sizes, relative to the mean training size in pixels. By default,
             0.8 to 1.25 times beyond the sizes that the spacing implies, then beyond the trained
             sizes in pixels, then beyond the trained share of the frame.
-        mirrored : the one hand to search for. By default, the hands that training saw.
+        mirrored : whether to search for the other hand too. By default, if training saw it.
         max_objects : by default, one if every training image had one, and otherwise no limit.
         spacing : a pixel's (row, column) size.
         region : an (H, W) mask, in which at least half of an object's points must lie.
@@ -110,7 +110,7 @@ class Model:
         pyramid, request, mask = _prepare(image, angles, scales, mirrored, spacing, region)
         most = max_objects or (None if self.searcher.poses.several else 1)
         found = self.searcher.find(pyramid, request, most, mask)
-        return [
+        fits = [
             self._fit(
                 pyramid,
                 t.estimates,
@@ -121,6 +121,7 @@ class Model:
             )
             for t in found
         ]
+        return [fit for fit in fits if request.allows(fit.angle, fit.scale)]
 
     def refine(
         self,

@@ -31,6 +31,11 @@ class Request(NamedTuple):
     scales: Range | None = None
     mirrored: bool | None = None
 
+    def allows(self, degrees: float, scale: float) -> bool:
+        """Return whether a fit has stayed about within the ranges, which local search ignores."""
+        (low, high), (least, most) = self.angles or (-180, 180), self.scales or (0, math.inf)
+        return (degrees - low + 5) % 360 <= high - low + 10 and least / 1.1 <= scale <= most * 1.1
+
     @property
     def frame(self) -> float:
         return _frame(self.extent)
@@ -87,8 +92,8 @@ class TrainedPoses:
 
     def plan(self, request: Request, trained_first: bool) -> Iterator[Poses]:
         """Yield the scans to try in turn, until one gives a convincing fit."""
-        hands = [False, True] if self.both_hands else [False]
-        hands = hands if request.mirrored is None else [request.mirrored]
+        both = self.both_hands if request.mirrored is None else request.mirrored
+        hands = [False, True] if both else [False]
         angles = dict.fromkeys(hands, EVERY_ANGLE)
         if request.angles is not None:
             low, high = map(math.radians, request.angles)

@@ -14,6 +14,7 @@ from .image.pyramid import Pyramid
 from .poses import Request, TrainedPoses
 from .shape.alignment import reflect
 from .trials import OVERLAP, Trial, separations
+from .twins import settle
 from .types import Array
 
 _CANDIDATES = 16  # of each feature; more where an image has room for many objects
@@ -28,8 +29,6 @@ _LEAST_SUPPORT = 0.25
 _SCREENING_STEPS = 2
 _SUPPORT_WEIGHT = 0.6  # against the match, in choosing among fits
 _PLACE_WEIGHT = 0.7  # of the trained place, against the trained angle
-_TURNED = 0.5  # radians between two readings of one object
-_CLOSE = 0.03  # in merit
 _RIM = 2.5  # the separation of an object's own edge
 _PART = 0.65  # the greatest size of a part, against the whole
 
@@ -51,14 +50,12 @@ class Searcher:
         trials: list[Trial] = []
         for poses in self.poses.plan(request, trained_first=most == 1):
             new = self._trials(pyramid, self.scan(pyramid, poses, most), most, region)
-            if self.scale.round and request.angles is None:
-                new += self._turned_back(pyramid, new[:most])
             trials += _unlike(new, trials)
             if new and new[0].support >= _PROMISING:
-                found = self._verify(trials, most)
+                found = self._verify(pyramid, trials, most)
                 if found and self.match(found[0]) >= self.scale.convincing:
                     return found
-        return self._verify(trials, most)
+        return self._verify(pyramid, trials, most)
 
     def scan(self, pyramid: Pyramid, poses: Poses, most: int | None) -> Responses:
         extent = poses.box[1] - poses.box[0]
@@ -101,20 +98,7 @@ class Searcher:
             trials.append(trial)
         return trials
 
-    def _turned_back(self, pyramid: Pyramid, trials: list[Trial]) -> list[Trial]:
-        """Give the trained angle its chance wherever a round object was seen at another."""
-        turned = []
-        for trial in trials:
-            if not self.poses.is_trained_angle(cmath.phase(trial.factor)):
-                upright = Trial((abs(trial.factor), trial.shift), trial.mirrored, trial.support)
-                upright.prepare(
-                    self.fitter, pyramid, (self.fitter.shape.z * upright.factor + trial.shift).copy
-                )
-                upright.usualness = trial.usualness + 1
-                turned.append(upright)
-        return turned
-
-    def _verify(self, trials: list[Trial], most: int | None) -> list[Trial]:
+    def _verify(self, pyramid: Pyramid, trials: list[Trial], most: int | None) -> list[Trial]:
         """Fit the strong hypotheses coarsely, and the best of those to the end."""
         if not trials:
             return []
@@ -138,22 +122,10 @@ class Searcher:
                 found.append(trial)
                 if len(found) == (2 if most == 1 else most):
                     break
-        for trial in found:
-            trial.contested = (most == 1 and len(found) > 1) or self._has_twin(trial, trials)
-        return found[:1] if most == 1 else sorted(found, key=self.match, reverse=True)
-
-    def _has_twin(self, trial: Trial, trials: list[Trial]) -> bool:
-        """Return whether the same object fits as well at a quite different angle or hand."""
-        turned = [
-            other
-            for other in trials
-            if other.mirrored != trial.mirrored
-            or abs(cmath.phase(other.factor / trial.factor)) > _TURNED
-        ]
-        if not turned:
-            return False
-        on_it = np.flatnonzero(separations([trial], turned, self.fitter.shape)[0] < OVERLAP)
-        return any(self._merit(turned[i]) > self._merit(trial) - _CLOSE for i in on_it)
+        settled = [settle(self, pyramid, trial, trials) for trial in found[:most]]
+        if len(found) > len(settled):
+            settled[0].contested = True
+        return sorted(settled, key=self.match, reverse=True)
 
     def _is_taken(self, trial: Trial, found: list[Trial]) -> bool:
         """Return whether a trial is one of the objects found, or a mere part of one.

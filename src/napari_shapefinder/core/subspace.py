@@ -81,7 +81,7 @@ def principal_components(centred: Array, share: float) -> tuple[Array, Array]:
     sums, vectors = np.linalg.eigh(scatter.astype(float))
     sums, vectors = sums[::-1].clip(0), vectors[:, ::-1].T
     before = np.cumsum(sums) - sums
-    kept = (before < share * sums.sum()) & (sums > max(1e-6 * sums[0], 1e-20))
+    kept = (before < share * sums.sum()) & (sums > max(1e-6 * sums.max(initial=0), 1e-20))
     sums, vectors = sums[kept], vectors[kept]
     modes = (vectors / np.sqrt(sums)[:, None]).astype(centred.dtype) @ centred if wide else vectors
     variances = sums / max(len(centred) - 1, 1)

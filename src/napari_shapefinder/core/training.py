@@ -13,7 +13,7 @@ from .detect.grey_training import train_grey
 from .examples import TrainingSet, gather
 from .fit.appearance import train_appearance
 from .fit.base import Fitter
-from .fit.filters import train_filters
+from .fit.filter_training import train_filters
 from .fit.profiles import train_profiles
 from .fit.tuning import tune_limits
 from .model import Model

@@ -15,7 +15,7 @@ from .shape.alignment import reflect
 from .trials import OVERLAP, Trial, separations
 from .types import Array
 
-_FALSE_STARTS = 14
+_FALSE_STARTS = 12
 _MOST_SEARCHES = 60
 _SEARCH_REACH = 2.0  # diameters
 _STRAY = 5.0  # times a point's uncertainty
@@ -42,20 +42,14 @@ def measure_match_scale(
     training: TrainingSet, fitters: Sequence[Fitter], held_out: HeldOut
 ) -> MatchScale:
     """Compare the searches that began on objects with some that began askew."""
-
-    def askew(chosen: Array, distance: float) -> Array:
-        searches = []
-        for index in chosen:
-            example = training.examples[index]
-            turn, direction = np.exp(1j * training.rng.uniform(0.8, 2 * np.pi - 0.8, 2))
-            z = (training.shape.z * turn + distance * direction) * example.factor + example.shift
-            searches.append(_search(training, fitters, example, z))
-        return _matches(searches)
-
     chosen = np.resize(training.rng.permutation(len(training.examples)), _FALSE_STARTS)
-    return MatchScale.measure(
-        _matches(held_out.searches), askew(chosen, 0.25), askew(chosen, 0), chosen
-    )
+    mean, askew = training.shape.z, []
+    for example in (training.examples[index] for index in chosen):
+        turn, direction = np.exp(1j * training.rng.uniform(0.8, 2 * np.pi - 0.8, 2))
+        starts = np.array([mean * turn + 0.25 * direction, mean * turn, -mean])
+        starts = starts * example.factor + example.shift
+        askew.append(_matches([_search(training, fitters, example, z) for z in starts]))
+    return MatchScale.measure(_matches(held_out.searches), np.stack(askew, 1), chosen)
 
 
 def measure_refine_errors(held_out: HeldOut, scale: MatchScale) -> ErrorModel:

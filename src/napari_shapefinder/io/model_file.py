@@ -17,7 +17,8 @@ from ..core.detect.grey_model import GreyLevel
 from ..core.detect.hypotheses import SetTester
 from ..core.fit.appearance import AppearanceFitter, TextureLevel
 from ..core.fit.correction import Correction
-from ..core.fit.filters import FilterFitter, FilterLevel
+from ..core.fit.filter_level import FilterLevel
+from ..core.fit.filters import FilterFitter
 from ..core.fit.profiles import ProfileFitter, ProfileLevel
 from ..core.model import Model
 from ..core.poses import TrainedPoses

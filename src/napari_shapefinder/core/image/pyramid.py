@@ -15,6 +15,8 @@ CACHED_PIXELS = 16_000
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MIN_SIDE = 8
+_NO_DATA = np.float32(1e38)
+_HOT = 100  # usual ranges of brightness, beyond which a pixel would drown the rest
 # Levels of up to this many pixels are halved from the one before; larger ones come straight from
 # the image, so that a search of a huge image never pays for resolutions that it does not use.
 _CHAINED_PIXELS = 1 << 20
@@ -170,19 +172,27 @@ def _checked(image: Any) -> Array:
 
 
 def _normalised(pixels: Array) -> Array:
-    """Fill NaN and infinity from the nearest pixel, and bring any range within float32's."""
-    invalid = ~np.isfinite(pixels)
-    if invalid.all():
+    """Fill holes from the nearest pixel, and bring any range within float32's precision.
+
+    Holes are NaN, infinity, and the huge values that some programs write for "no data".
+    """
+    holes = ~(np.abs(pixels) < _NO_DATA) if pixels.dtype.kind == "f" else np.zeros((1, 1), bool)
+    if holes.all():
         return np.zeros(pixels.shape, np.float32)
-    if invalid.any():
+    if holes.any():
         from scipy.ndimage import distance_transform_edt
 
-        nearest = distance_transform_edt(invalid, return_distances=False, return_indices=True)
-        pixels = pixels[tuple(nearest)]
-    low, high = float(pixels.min()), float(pixels.max())
+        ends = (np.flatnonzero(holes.any(axis))[[0, -1]] for axis in (1, 0))
+        box = tuple(slice(max(first - 1, 0), last + 2) for first, last in ends)
+        nearest = distance_transform_edt(holes[box], return_distances=False, return_indices=True)
+        pixels = pixels.copy()
+        pixels[box] = pixels[box][tuple(nearest)]
+    some = pixels.flat[:: pixels.size // 20_000 | 1].astype(float)
+    low, high = np.quantile(some, [0.002, 0.998]).tolist()
+    usual_range = high - low or float(pixels.max()) - float(pixels.min()) or 1
     shifted = np.subtract(pixels, low, dtype=np.result_type(pixels, np.float32))
-    shifted /= high - low or 1
-    return shifted.astype(np.float32, copy=False)
+    shifted /= usual_range
+    return shifted.clip(-_HOT, _HOT, out=shifted).astype(np.float32, copy=False)
 
 
 def _reduce(pixels: Array, factor: int) -> Array:

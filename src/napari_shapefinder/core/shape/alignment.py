@@ -13,6 +13,7 @@ _ROUNDS = 10
 # Least gain, in squared distance at unit size, that marks the other hand. Landmarks that lie
 # nearly on a line fit both hands about equally well, and say nothing about which it is.
 _DECISIVE_GAIN = 0.02
+_SYMMETRIC = 0.008
 
 
 def to_complex(points: ArrayLike) -> Array:
@@ -44,7 +45,7 @@ def similarity(source: Array, target: Array, weights: ArrayLike = 1.0) -> tuple[
     """
     present = np.isfinite(source + target)
     weight = present * np.asarray(weights, dtype=float)
-    weight = weight / weight.sum(-1, keepdims=True)
+    weight = weight / np.maximum(weight.sum(-1, keepdims=True), 1e-300)
     source, target = np.where(present, source, 0), np.where(present, target, 0)
     source_centre = (weight * source).sum(-1, keepdims=True)
     target_centre = (weight * target).sum(-1, keepdims=True)
@@ -64,7 +65,11 @@ def align(source: Array, target: Array, weights: ArrayLike = 1.0) -> Array:
 def is_mirrored(shapes: Array, reference: Array) -> Array:
     """Return whether each of the (..., n) complex shapes is clearly of the other hand."""
     same, other = (_misfit(hand, shapes) for hand in (reference, reference.conj()))
-    return same - other > np.maximum(_DECISIVE_GAIN, other / 2)
+    # A long object that bends the other way fits its mirror image too, but only a real mirror
+    # turns its small triangles over.
+    corners = _small_triangles(reference)
+    votes = np.sign(_areas(shapes[..., corners]) * _areas(reference[corners]))
+    return (same - other > np.maximum(_DECISIVE_GAIN, other / 2)) & (np.nansum(votes, -1) <= 0)
 
 
 def find_hands(shapes: Array) -> Array:
@@ -109,12 +114,44 @@ def spread_out(z: Array, gap: float, least: int) -> Array:
     return np.sort(chosen)
 
 
+def mirror_partners(z: Array) -> Array | None:
+    """Return each point's partner across a centred (n,) shape's axis of symmetry, if any."""
+    for axis in np.exp(1j * np.angle(np.sum(z**2))) * np.array([1, -1]):
+        partners = nearest(axis * z.conj(), z)
+        mutual = partners[partners] == np.arange(len(z))
+        if mutual.mean() > 0.7 and _misfit(z[partners].conj(), z) < _SYMMETRIC:
+            return partners
+    return None
+
+
+def nearest(z: Array, others: Array) -> Array:
+    """Return, for each of some complex points, the index of the nearest of the others."""
+    return np.abs(z[:, None] - others).argmin(1)
+
+
+def _small_triangles(z: Array) -> Array:
+    """Return (t, 3) indices of neighbouring points that make triangles which are not too flat."""
+    present = np.flatnonzero(np.isfinite(z))
+    near = present[np.argsort(np.abs(z[present, None] - z[present]), 1)[:, :5]]
+    corners = np.concatenate(
+        [near[:, [0, 1, k]] for k in range(2, near.shape[1])] or [near[:0, [0] * 3]]
+    )
+    sides = np.abs(z[corners] - np.roll(z[corners], 1, 1))
+    return corners[np.abs(_areas(z[corners])) > 0.05 * sides.max(1, initial=0) ** 2]
+
+
+def _areas(triangles: Array) -> Array:
+    first, second, third = np.moveaxis(triangles, -1, 0)
+    return ((second - first).conj() * (third - first)).imag / 2
+
+
 def _most_complete(shapes: Array) -> Array:
     return shapes[np.isfinite(shapes).sum(1).argmax()]
 
 
 def _misfit(source: Array, target: Array) -> Array:
     """The share of the target's spread that the aligned source leaves unexplained."""
-    target = np.where(np.isfinite(source), target, np.nan)
-    spread = np.nansum(np.abs(target - np.nanmean(target, -1, keepdims=True)) ** 2, -1)
-    return np.nansum(np.abs(align(source, target) - target) ** 2, -1) / spread
+    # Aligning a single repeated point gives the target's centre.
+    fitted, centre = align(source, target), align(0 * source, target)
+    unexplained, spread = (np.nansum(np.abs(z - target) ** 2, -1) for z in (fitted, centre))
+    return unexplained / np.maximum(spread, 1e-300)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..subspace import USUAL_LIMIT, Subspace, principal_components
 from ..types import Array
-from .alignment import similarity, to_complex, to_points
+from .alignment import mirror_partners, similarity, to_complex, to_points
 from .symmetric import Symmetric
 
 VARIANCE_SHARE = 0.98
@@ -116,6 +116,11 @@ class ShapeModel:
         return spread.widened(0.03**2).inverse()
 
     @cached_property
+    def mirror_partners(self) -> Array | None:
+        """Each landmark's partner across the mean shape's axis of symmetry, if it has one."""
+        return mirror_partners(self.z)
+
+    @cached_property
     def point_spreads(self) -> Array:
         """The (n,) standard deviations of the points about the mean shape."""
         basis, own = self._prior
@@ -156,14 +161,18 @@ class ShapeModel:
         fitted, _ = self.expectations(seen).plus(seen).solve()
         return (fitted + self.z) * factor + shift
 
-    def expectations(self, evidence: Evidence, angle: float | None = None) -> Evidence:
+    def expectations(
+        self, evidence: Evidence, angle: float | None = None, slack: Array | float = 0.0
+    ) -> Evidence:
         """Return what the model and all the *other* landmarks say of each landmark.
 
         Positions are deviations from the mean shape in the current frame, which may be a little
         off. Given that frame's `angle`, a frame near the trained angle is drawn towards it: that
-        decides only where the image cannot, as on a round object.
+        decides only where the image cannot, as on a round object. `slack` is a further variance
+        by which points may leave the model.
         """
         basis, own = self._prior
+        own = own + slack
         precision, pull = evidence.blurred(own)
         rows = basis.view(float)
         system = (precision @ basis).view(float) @ rows.T

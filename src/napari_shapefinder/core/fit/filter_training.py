@@ -1,0 +1,114 @@
+"""Training the correlation filters, and measuring on held-out examples how far to trust them."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from ..examples import Example, TrainingSet
+from ..shape.alignment import spread_out
+from ..types import Array
+from .correction import Correction
+from .correlation import CELL, GRID, normal_equations, solve_filters, spectra
+from .filter_level import Belief, FilterLevel
+from .filters import FilterFitter
+
+_LANDMARK_GAP = 5.0  # cells between the landmarks that a coarse level uses
+_LEAST_LANDMARKS = 12
+_COPIES = 2
+_SHIFT_JITTER = 2.5  # cells
+_POSE_JITTER = 0.07
+_BATCH = 16  # examples in memory at once
+_SHARPNESSES = np.array([4.0, 6, 10, 15, 25, 38, 55])
+_NEAR = 0.07  # diameters
+_SELDOM = 0.03
+
+
+def train_filters(training: TrainingSet) -> list[FilterFitter]:
+    """Return a fitter for each fold, and a last one from all the examples.
+
+    Each level is judged where the held-out searches of the levels before it really ended.
+    """
+    examples, sizes, mean = training.examples, training.sizes(), training.shape.z
+    shapes = [training.shapes[example.fold] for example in examples]
+    beliefs = [Belief.at(training.rough_start(example)) for example in examples]
+    stack = []
+    for size in sizes:
+        seen = np.arange(len(mean))
+        if size != sizes[-1]:
+            seen = spread_out(mean, _LANDMARK_GAP * CELL / size, _LEAST_LANDMARKS)
+        unmeasured = np.empty(0), np.empty(0)
+        levels = [
+            FilterLevel(size, seen, f, *unmeasured) for f in _solve_folds(training, size, seen)
+        ]
+        responses, offsets = [], []
+        for example, shape, belief in zip(examples, shapes, beliefs):
+            z = belief.z
+            responses.append(
+                levels[example.fold].respond(example.pyramid, shape, z, example.mirrored)
+            )
+            offsets.append((example.labels - z)[seen] / shape.pose_of(z)[0] * size / CELL)
+            training.tick()
+        sharpness = _likeliest_sharpness(responses, np.array(offsets))
+        around = _neighbourhoods(mean[seen], np.array([each.max(1) for each in responses]))
+        stack.append([replace(v, sharpness=sharpness, neighbourhoods=around) for v in levels])
+        beliefs = [stack[-1][-1].update(*each) for each in zip(beliefs, shapes, responses)]
+
+    labels = np.array([example.labels for example in examples])
+    correction = Correction.measure(training.shape, [each.path[1:] for each in beliefs], labels)
+    heights = np.array([belief.heights for belief in beliefs])
+    usual = np.median(heights, 0)
+    scatter = np.sqrt(np.mean(np.minimum(heights - usual, 0) ** 2, 0) * 2)
+    scatter = np.maximum(np.maximum(scatter, np.median(scatter)), 0.07 * np.abs(usual) + 1e-3)
+    parts = zip(training.shapes, zip(*stack))
+    return [FilterFitter(*each, correction, usual, scatter) for each in parts]
+
+
+def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Array]:
+    def equations(batch: list[Example]) -> Array:
+        patches, offsets = [], []
+        for example in batch:
+            for turn in training.jitter(_POSE_JITTER, _COPIES):
+                pixel = example.factor * (1 + turn) / size
+                offset = training.jitter(_SHIFT_JITTER, len(landmarks))
+                centres = example.z[landmarks] - offset * CELL * pixel
+                patches.append(spectra(example.pyramid, centres, pixel, example.mirrored))
+                offsets.append(np.where(np.isnan(example.labels[landmarks]), np.nan, offset))
+            training.tick()
+        return normal_equations(np.array(patches), np.array(offsets))
+
+    sums = []
+    for fold in range(len(training.shapes) - 1):
+        own = [example for example in training.examples if example.fold == fold]
+        batches = (own[first : first + _BATCH] for first in range(0, len(own), _BATCH))
+        sums.append(reduce(np.add, map(equations, batches)))
+    return [
+        solve_filters(np.sum(sums[:model] + sums[model + 1 :], 0)) for model in range(len(sums) + 1)
+    ]
+
+
+def _likeliest_sharpness(responses: list[Array], offsets: Array) -> Array:
+    """Return the (k,) sharpness under which held-out maps best predict the (m, k) true offsets."""
+    present = np.isfinite(offsets)
+    offsets = np.where(present, offsets, 0).astype(np.complex64)
+    grid = GRID.astype(np.complex64)
+    variance = (np.abs(offsets) ** 2).mean(0)[:, None] / 2 + 1
+    prior = -0.5 * np.abs(grid) ** 2 / variance
+    likelihoods = np.zeros((len(_SHARPNESSES), offsets.shape[1]))
+    for response, offset, labelled in zip(responses, offsets, present):
+        near = np.exp(np.maximum(np.abs(grid - offset[:, None]) ** 2 / -0.6, -14))
+        response = response - response.max(1, keepdims=True)
+        for row, sharpness in zip(likelihoods, _SHARPNESSES.tolist()):
+            weights = np.exp(np.maximum(sharpness * response + prior, -60))
+            row += labelled * np.log(np.vecdot(weights, near) / weights.sum(1))
+    likelihoods += likelihoods.mean(1, keepdims=True)  # each landmark leans on the others
+    posterior = np.exp(likelihoods - likelihoods.max(0))
+    return (_SHARPNESSES @ posterior / posterior.sum(0)).astype(np.float32)
+
+
+def _neighbourhoods(z: Array, heights: Array) -> Array:
+    """Take k points of the mean shape, and the (m, k) heights of their held-out peaks."""
+    weights = np.exp(-0.5 * (np.abs(z[:, None] - z) / _NEAR) ** 2) * (heights.mean(0) + 1e-3)
+    weights /= (weights @ (heights.mean(0) + 1e-3))[:, None]
+    seldom = np.clip(np.quantile(heights @ weights.T, _SELDOM), 0.01, 0.7)
+    return (weights / seldom).astype(np.float32)

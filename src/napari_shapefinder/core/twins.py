@@ -1,0 +1,77 @@
+"""Choosing among the readings of an object that looks alike turned or mirrored."""
+
+import cmath
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .image.pyramid import Pyramid
+from .shape.alignment import nearest, reflect
+from .trials import OVERLAP, Trial, separations
+
+if TYPE_CHECKING:
+    from .search import Searcher
+
+_TURNED = 0.5  # radians between two readings
+_APART = 0.02  # diameters between their points
+_IN_REACH = 0.2  # the coarse match that a rival may lag by and still win
+_CLOSE = 0.05
+_NOISE = 0.03  # diameters
+
+
+def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Trial]) -> Trial:
+    """Return the best reading of a finished trial's object, marked if another is about as good.
+
+    The detectors' support cannot tell such readings apart, so each is fitted to the end.
+    """
+    scale, shape = searcher.scale, searcher.fitter.shape
+    rivals = [other for other in others if _differs(other, trial)]
+    if rivals:
+        rivals = [
+            rivals[i] for i in np.flatnonzero(separations([trial], rivals, shape)[0] < OVERLAP)
+        ]
+    twins = list(_twins(searcher, pyramid, trial))
+    lead = scale.twin_tie if scale.round or scale.reversible else scale.tie
+
+    def standing(reading: Trial, steps: int | None = None) -> float:
+        reading.advance(steps)
+        trained = searcher.poses.is_trained_angle(cmath.phase(reading.factor))
+        return scale.relative(reading.estimates[:steps]) + lead * trained
+
+    rivals = [each for each in rivals + twins if standing(each, 2) > standing(trial, 2) - _IN_REACH]
+    if not rivals:
+        return trial
+    readings = sorted([trial, *rivals], key=standing, reverse=True)
+    best = readings[0] if twins else trial
+    best.contested = any(
+        _differs(each, best) and _moved(each, best) and standing(each) > standing(best) - _CLOSE
+        for each in readings
+    )
+    return best
+
+
+def _twins(searcher: "Searcher", pyramid: Pyramid, trial: Trial) -> Iterator[Trial]:
+    """Yield the readings that the object's symmetries suggest."""
+    shape, z, starts = searcher.fitter.shape, trial.estimates[-1].z, []
+    if searcher.scale.round and not searcher.poses.is_trained_angle(cmath.phase(trial.factor)):
+        starts.append((shape.z * abs(trial.factor) + trial.shift, trial.mirrored))
+    if searcher.scale.reversible:
+        starts.append((z[nearest(-shape.z, shape.z)], trial.mirrored))
+    if searcher.poses.both_hands and shape.mirror_partners is not None:
+        starts.append((z[shape.mirror_partners].conj(), not trial.mirrored))
+    for points, mirrored in starts:
+        twin = Trial(shape.pose_of(points), mirrored)
+        twin.prepare(searcher.fitter, pyramid, partial(shape.complete, points, _NOISE))
+        yield twin
+
+
+def _differs(first: Trial, second: Trial) -> bool:
+    turn = cmath.phase(first.factor * second.factor.conjugate())
+    return first.mirrored != second.mirrored or abs(turn) > _TURNED
+
+
+def _moved(first: Trial, second: Trial) -> bool:
+    one, other = (reflect(each.estimates[-1].z, each.mirrored) for each in (first, second))
+    return bool(np.abs(one - other).mean() > _APART * abs(second.factor))
