@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -191,11 +192,15 @@ def test_the_command_widens_and_narrows_the_search(model, unseen, tmp_path, monk
         found = sf.read_dataset("a.csv", predictions=True).shapes[0]
         return any(np.abs(points - unseen.shapes[0]).mean() < 2 for points in found)
 
-    hand, other = ("--no-mirrored", "--mirrored")[:: -1 if fit.mirrored else 1]
-    assert finds(f"--angles {fit.angle - 20} {fit.angle + 20} --scales 0.7 1.5 {hand} --cores 1")
+    assert finds(
+        f"--angles {fit.angle - 20} {fit.angle + 20} --scales 0.7 1.5 --mirrored --cores 1"
+    )
     assert not finds(f"--angles {fit.angle + 160} {fit.angle + 200}")
     assert not finds("--scales 0.3 0.4")
-    assert not finds(other)
+    Image.fromarray(unseen.images[0][:, ::-1]).save("a.png")
+    for option, found in (("--mirrored", True), ("--no-mirrored", False)):
+        main(["find", "m.shapemodel", "a.png", "-o", "a.csv", "--overwrite", option])
+        assert (",mirrored," in Path("a.csv").read_text(encoding="utf-8")) == found
 
 
 def test_a_model_trained_with_spacings_measures_stretched_dicom_files(sample, unseen, tmp_path):

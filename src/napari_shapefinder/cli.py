@@ -157,7 +157,7 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     add(
         "--mirrored",
         action=argparse.BooleanOptionalAction,
-        help="only mirror images of the first training object, or none; default: as trained",
+        help="whether to look for the other hand too; default: if training saw it",
     )
     add("--max-objects", type=_positive, metavar="N", help="the most in one image")
 

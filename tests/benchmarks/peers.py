@@ -44,7 +44,8 @@ def accuracy(result):
 
 def speed(ours, theirs):
     unit, name = (1000, "s") if ours["ms"] > 500 else (1, "ms")
-    return f"{ours['ms'] / unit:.1f} / {theirs['ms'] / unit:.1f} {name}: {theirs['ms'] / ours['ms']:.1f}×"
+    ours, theirs = ours["ms"] / unit, theirs["ms"] / unit
+    return f"{ours:.1f} / {theirs:.1f} {name}: {theirs / ours:.1f}×"
 
 
 def main():

@@ -91,7 +91,7 @@ def measure(data, others):
         **dict(zip((f"{name}, other splits" for name in names), confidence(more))),
         "rank correlation of uncertainty and error": following(pairs),
         "slope of found on true shape": slope(pairs),
-        "nothing found where nothing is": f"{np.mean([not model.find(each) for each in empty]):.0%}",
+        "[] for other images": f"{np.mean([not model.find(each) for each in empty]):.0%}",
     }
 
 

@@ -149,7 +149,9 @@ def test_options_narrow_the_search(single_model, unseen):
     assert single_model.find(image, angles=(-30, 30)) == []
     assert single_model.find(image, scales=(2.5, 3)) == []
     assert error(single_model.find(image, angles=(70, 110))[0], truth) < 0.5
+    assert not single_model.find(image, mirrored=True)[0].mirrored
     image, truth = flipped(image, truth)
+    assert single_model.find(image) == []
     (fit,) = single_model.find(image, mirrored=True, angles=(-110, -70))
     assert fit.mirrored and error(fit, truth) < 0.5 and fit.angle == pytest.approx(-90, abs=12)
 

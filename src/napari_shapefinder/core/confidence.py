@@ -71,9 +71,10 @@ class MatchScale:
         shortfall = 1 - float(np.quantile(true, 0.1))
         lucky = 5 * float(np.median(np.abs(askew[0]))) / 0.6745
         alike = np.quantile(askew[1:], 0.75, axis=1) > _WEAK
-        # Readings of one object share most of their noise, so a small lead may be enough.
+        # Readings of one object share most of their noise, so a small lead is enough, unless
+        # even true fits vary widely.
         gains = askew[1:] - true[objects]
-        twin_tie = (gains.mean(1) + 3 * gains.std(1)).max()
+        twin_tie = (gains.mean(1) + 3 * gains.std(1)).max() + max(2 * shortfall - 0.3, 0)
         return cls(
             chance,
             typical,
