@@ -9,7 +9,7 @@ from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QLabel, QSlider, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLabel, QSizePolicy, QSlider, QVBoxLayout, QWidget
 
 from ...core.model import Model
 from .. import style
@@ -128,7 +128,7 @@ def errors_plot(model: Model, theme: str) -> QWidget:
 
 
 def limits_view(model: Model, theme: str) -> QWidget:
-    """Return the error's two parts, and bars of how far the fit may follow each mode."""
+    """Return the two errors within the limits, and bars of how far the fit may follow each mode."""
     canvas, plots = _plot(len(model.limits), theme)
     for axes, (name, limits) in zip(plots, model.limits.items()):
         finite = np.isfinite(limits)
@@ -140,8 +140,8 @@ def limits_view(model: Model, theme: str) -> QWidget:
         axes.set_ylabel("limit, SD")
         axes.locator_params(axis="x", integer=True)
     split = (
-        "Held-out error: {reconstruction:.2f}% from reconstruction (shapes beyond these limits), "
-        "and {search:.2f}% from the search."
+        "Kept within these limits, held-out shapes have a reconstruction error of "
+        "{reconstruction:.2f}% and a search error of {search:.2f}%."
     )
     return column(text_label(split.format_map(model.error_split)), canvas)
 
@@ -160,4 +160,5 @@ def _plot(count: int, theme: str) -> tuple[QWidget, list[Any]]:
             label.set(color=ink, size=8)
     canvas = FigureCanvasQTAgg(figure)
     canvas.setMinimumHeight(200)
+    canvas.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
     return canvas, plots
