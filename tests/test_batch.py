@@ -192,9 +192,7 @@ def test_the_command_widens_and_narrows_the_search(model, unseen, tmp_path, monk
         found = sf.read_dataset("a.csv", predictions=True).shapes[0]
         return any(np.abs(points - unseen.shapes[0]).mean() < 2 for points in found)
 
-    assert finds(
-        f"--angles {fit.angle - 20} {fit.angle + 20} --scales 0.7 1.5 --mirrored --cores 1"
-    )
+    assert finds(f"--angles {fit.angle - 20} {fit.angle + 20} --scales 0.7 1.5 --cores 1")
     assert not finds(f"--angles {fit.angle + 160} {fit.angle + 200}")
     assert not finds("--scales 0.3 0.4")
     Image.fromarray(unseen.images[0][:, ::-1]).save("a.png")

@@ -39,7 +39,8 @@ class Model:
     ranking : how a detector at each landmark did.
     landmark_errors : (n,) the mean error of local search on held-out training objects, in % of
         the object's diameter.
-    error_split : the "reconstruction" and "search" parts of that error, within the shape subspace.
+    error_split : the same for fits held within the limits on the modes: "reconstruction" is
+        what the limits cost, and "search" what the search adds.
     suspects : training labels that look wrong.
     """
 

@@ -82,8 +82,7 @@ class TrainedPoses:
             several=any(example.instance > 0 for example in examples),
         )
 
-    def is_trained_angle(self, angle: float) -> bool:
-        margin = 3 * _ANGLE_MARGIN
+    def is_trained_angle(self, angle: float, margin: float = 3 * _ANGLE_MARGIN) -> bool:
         return self.angles[0] - margin <= angle <= self.angles[1] + margin
 
     def is_trained_place(self, centre: complex, extent: complex) -> bool:

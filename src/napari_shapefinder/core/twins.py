@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .search import Searcher
 
 _TURNED = 0.5  # radians between two readings
+_DRIFT = 0.03  # radians beyond the trained angles
 _APART = 0.02  # diameters between their points
 _IN_REACH = 0.2  # the coarse match that a rival may lag by and still win
 _CLOSE = 0.05
@@ -37,7 +38,11 @@ def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Tr
 
     def standing(reading: Trial, steps: int | None = None) -> float:
         reading.advance(steps)
-        trained = searcher.poses.is_trained_angle(cmath.phase(reading.factor))
+        angle = cmath.phase(reading.factor)
+        trained = (
+            searcher.poses.is_trained_angle(angle)
+            + searcher.poses.is_trained_angle(angle, _DRIFT) / 4
+        )
         return scale.relative(reading.estimates[:steps]) + lead * trained
 
     rivals = [each for each in rivals + twins if standing(each, 2) > standing(trial, 2) - _IN_REACH]
@@ -55,7 +60,8 @@ def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Tr
 def _twins(searcher: "Searcher", pyramid: Pyramid, trial: Trial) -> Iterator[Trial]:
     """Yield the readings that the object's symmetries suggest."""
     shape, z, starts = searcher.fitter.shape, trial.estimates[-1].z, []
-    if searcher.scale.round and not searcher.poses.is_trained_angle(cmath.phase(trial.factor)):
+    as_trained = searcher.poses.is_trained_angle(cmath.phase(trial.factor), _DRIFT)
+    if searcher.scale.round and not as_trained:
         starts.append((shape.z * abs(trial.factor) + trial.shift, trial.mirrored))
     if searcher.scale.reversible:
         starts.append((z[nearest(-shape.z, shape.z)], trial.mirrored))

@@ -24,8 +24,8 @@ from .ranking import HIT_RADIUS, choose_features, rank_features
 
 _CELL = 3
 # Pixels across the object, and cells across a window. Where small windows are often fooled, larger
-# ones, which take twice as long, see enough of the surroundings.
-_SMALL, _LARGE = (40, 6), (44, 8)
+# ones, which take several times as long, see enough of the surroundings.
+_SMALL, _LARGE = (40, 6), (56, 10)
 _OFTEN_FOOLED = 0.5  # false positives in an image
 _QUARTER = 5  # angles in a quarter turn; the rest follow by symmetry
 _SIZE_RATIO = 1.25
