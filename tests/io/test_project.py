@@ -218,6 +218,7 @@ def test_a_table_of_results_starts_a_project_with_its_origins(project):
     (weak,) = copy.labels(1).instances
     assert (weak.score, weak.needs_review, weak.model) == (0.25, True, "first")
     assert_array_equal(weak.uncertainty, np.ones(4))
+    assert_array_equal(weak.doubtful, project.labels(1).instances[0].doubtful)
 
 
 def test_a_foreign_or_newer_file_is_refused_untouched(project, tmp_path):

@@ -47,7 +47,7 @@ def test_found_points_are_saved_in_pixels_with_their_origin(viewer, model, unsee
     (fit,) = plugin.find(viewer, model)
     viewer.layers.save(str(tmp_path / "found.csv"), plugin=PLUGIN)
     Image.fromarray(unseen.images[0]).save(tmp_path / "wing.png")
-    saved = sf.read_dataset(tmp_path / "found.csv")
+    saved = sf.read_dataset(tmp_path / "found.csv", predictions=True)
     assert_allclose(saved.shapes[0][0], fit.points, atol=0.01)
     assert_allclose(saved.spacings[0], 0.1)
     assert (tmp_path / "found.csv").read_text().count("predicted") == 15

@@ -79,7 +79,7 @@ def test_from_a_folder_of_images_to_a_table_and_back(new_user, folder, unseen, t
     rows = rows_of(tmp_path / "points.csv")
     origins = [row["origin"] for row in rows if row["image"].endswith(f"{worst}.png")]
     assert origins[:15] == ["accepted"] * 4 + ["placed"] + ["accepted"] * 10
-    exported = sf.read_dataset(tmp_path / "points.csv")
+    exported = sf.read_dataset(tmp_path / "points.csv", predictions=True)
     for found, truths in zip(exported.shapes, unseen.shapes, strict=True):
         assert max(error(points, truths) for points in found) < NEAR
 

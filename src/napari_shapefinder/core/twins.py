@@ -3,6 +3,7 @@
 import cmath
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,34 +26,31 @@ _NOISE = 0.03  # diameters
 def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Trial]) -> Trial:
     """Return the best reading of a finished trial's object, marked if another is about as good.
 
-    The detectors' support cannot tell such readings apart, so each is fitted to the end.
+    The detectors may miss the right one of such readings, so each is fitted to the end.
     """
-    scale, shape = searcher.scale, searcher.fitter.shape
+    scale, is_trained = searcher.scale, searcher.poses.is_trained_angle
     rivals = [other for other in others if _differs(other, trial)]
     if rivals:
-        rivals = [
-            rivals[i] for i in np.flatnonzero(separations([trial], rivals, shape)[0] < OVERLAP)
-        ]
+        apart = separations([trial], rivals, searcher.fitter.shape)[0]
+        rivals = list(compress(rivals, apart < OVERLAP))
     twins = list(_twins(searcher, pyramid, trial))
     lead = scale.twin_tie if scale.round or scale.reversible else scale.tie
 
     def standing(reading: Trial, steps: int | None = None) -> float:
         reading.advance(steps)
-        angle = cmath.phase(reading.factor)
-        trained = (
-            searcher.poses.is_trained_angle(angle)
-            + searcher.poses.is_trained_angle(angle, _DRIFT) / 4
-        )
-        return scale.relative(reading.estimates[:steps]) + lead * trained
+        angle, match = cmath.phase(reading.factor), scale.relative(reading.estimates[:steps])
+        return match + lead * (is_trained(angle) + is_trained(angle, _DRIFT) / 4)
 
     rivals = [each for each in rivals + twins if standing(each, 2) > standing(trial, 2) - _IN_REACH]
     if not rivals:
         return trial
-    readings = sorted([trial, *rivals], key=standing, reverse=True)
-    best = readings[0] if twins else trial
+    best = max([trial, *rivals], key=standing)
+    # Only the trained angle, or a clear lead, overrules the reading that the detectors favour.
+    overrules = is_trained(cmath.phase(best.factor)) or standing(best) > standing(trial) + scale.tie
+    best = best if twins and overrules else trial
     best.contested = any(
         _differs(each, best) and _moved(each, best) and standing(each) > standing(best) - _CLOSE
-        for each in readings
+        for each in (trial, *rivals)
     )
     return best
 

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,10 +36,11 @@ class Journal:
     def load(self, key: str, path: Path, group: str) -> Iterator[ImageResult]:
         """Yield what `save` was given."""
         (text,) = self._database.execute("SELECT frames FROM files WHERE key = ?", [key]).fetchone()
+        arrays = "points", "uncertainty", "doubtful"
         for frame in json.loads(text):
             objects = [
-                replace(item, points=np.array(item.points), uncertainty=np.array(item.uncertainty))
-                for item in (ObjectResult(**fields) for fields in frame.pop("objects"))
+                ObjectResult(**fields | {name: np.array(fields[name]) for name in arrays})
+                for fields in frame.pop("objects")
             ]
             yield ImageResult(path, objects, group=group, **frame)
 

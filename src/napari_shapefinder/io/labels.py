@@ -66,7 +66,7 @@ def read_dataset(
     individuals: Sequence[str] | None = None,
     curve_points: int = 32,
     mask_values: Literal["parts", "objects"] | None = None,
-    predictions: bool | None = None,
+    predictions: bool = False,
 ) -> Dataset:
     """Read a label file, a project, or a folder of .pts files, StereoMorph files or masks.
 
@@ -83,8 +83,7 @@ def read_dataset(
     category, individuals : the COCO category, or the DeepLabCut individuals, to read.
     curve_points : the number of points on a mask's outline or a StereoMorph curve.
     mask_values : whether a mask's values are parts of one object or separate objects.
-    predictions : whether to read points that a model placed and no person accepted. By default,
-        a table's are read and a project's are not.
+    predictions : whether to read points that a model placed and no person accepted.
     """
     source = Path(path)
     _check_choice("y_axis", y_axis, "up", "down")
@@ -107,7 +106,7 @@ def read_dataset(
         individuals,
         curve_points,
         mask_values,
-        predictions is not False,
+        predictions,
     )
     try:
         if source.is_dir():

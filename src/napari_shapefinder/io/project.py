@@ -341,7 +341,7 @@ def open_project(
     if labels or not source.is_dir():
         if (target := source.with_name(source.name + PROJECT_SUFFIX)).exists():
             return Project(target)
-        dataset = read_dataset(source, **options)
+        dataset = read_dataset(source, predictions=True, **options)
         return create_project(
             target, dataset, instances=read_instances(dataset, source), progress=progress
         )

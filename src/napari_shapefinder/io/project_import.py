@@ -28,7 +28,7 @@ def read_instances(dataset: Dataset, source: Path | None = None) -> list[list[In
     rows, numbers = table_rows(text), Numbers(text)
     header = [cell.lower() for cell in next(iter(rows), (0, []))[1]]
     # The reader has matched rows to images and landmarks; a point's position finds its row again.
-    trust: dict[tuple[float, ...], deque[tuple[str, float, Instance]]] = defaultdict(deque)
+    trust: dict[tuple[float, ...], deque[tuple[str, float, bool, Instance]]] = defaultdict(deque)
     fits: dict[tuple[object, ...], Instance] = {}
     blank = Instance.blank(len(dataset.landmark_names))
     for line, cells in rows if {"origin", "x", "y"} <= set(header) else ():
@@ -45,17 +45,19 @@ def read_instances(dataset: Dataset, source: Path | None = None) -> list[list[In
                     model=from_text(row["model"]) or None,
                 )
             trust[numbers.point((row["x"], row["y"]), where)].append(
-                (row["origin"], radius, fits[key])
+                (row["origin"], radius, row["doubtful"].upper() == "TRUE", fits[key])
             )
 
     def instance(points: Array) -> Instance:
         item, fit = Instance.from_points(points), blank
         for index, (y, x) in enumerate(points.tolist() if trust else ()):
             if trust.get((x, y)):
-                origin, radius, fit = trust[x, y].popleft()
+                origin, radius, doubtful, fit = trust[x, y].popleft()
                 if origin in (PREDICTED, ACCEPTED):
                     item.origins[index], item.uncertainty[index] = origin, radius
-        return replace(fit, points=item.points, origins=item.origins, uncertainty=item.uncertainty)
+                    item.doubtful[index] = doubtful and origin == PREDICTED
+        arrays = "points", "origins", "uncertainty", "doubtful"
+        return replace(fit, **{name: getattr(item, name) for name in arrays})
 
     return [list(map(instance, shapes)) for shapes in dataset.shapes]
 

@@ -116,7 +116,7 @@ class Instance:
         """Return it as a part of a table of results."""
         fit = self.score, self.mirrored, None if self.score is None else self.needs_review
         return ObjectResult(
-            self.points, list(self.origins), self.uncertainty, *fit, self.model or ""
+            self.points, list(self.origins), self.uncertainty, *fit, self.model or "", self.doubtful
         )
 
     def distance_to(self, fit: Fit) -> float:

@@ -18,7 +18,18 @@ from .images import FilePath, ImageFiles
 from .labels import write_dataset, written_format
 from .outputs import check_output
 
-_COLUMNS = ("status", "origin", "uncertainty", "score", "hand", "needs_review", "model", "message")
+_COLUMNS = (
+    "status",
+    "origin",
+    "uncertainty",
+    "score",
+    "hand",
+    "needs_review",
+    "model",
+    "message",
+    "doubtful",
+)
+_TRUTHS = {None: "", False: "FALSE", True: "TRUE"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +42,7 @@ class ObjectResult:
     origins : "placed", "predicted" or "accepted", for all points or for each.
     uncertainty : (n,) in pixels; NaN where not known.
     model : the fingerprint of the model that found it.
+    doubtful : (n,) as in `Fit`.
     """
 
     points: Array
@@ -40,12 +52,13 @@ class ObjectResult:
     mirrored: bool | None = None
     needs_review: bool | None = None
     model: str = ""
+    doubtful: Array | None = None
 
     @classmethod
     def from_fit(cls, fit: Fit, model: str) -> Self:
         """Describe a fit by the model with this fingerprint."""
         certainty = fit.uncertainty, fit.score, fit.mirrored, fit.needs_review
-        return cls(fit.points, long_csv.PREDICTED, *certainty, model)
+        return cls(fit.points, long_csv.PREDICTED, *certainty, model, fit.doubtful)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +140,7 @@ def write_results(
 def _trust(result: ImageResult) -> Iterator[list[object]]:
     """Yield the cells under `_COLUMNS` for each of an image's rows."""
     if not result.objects:
-        yield [result.status, "", "", "", "", "", result.model, as_text(result.error)]
+        yield [result.status, "", "", "", "", "", result.model, as_text(result.error), ""]
     for item in result.object_results():
         count = len(item.points)
         origins = [item.origins] * count if isinstance(item.origins, str) else item.origins
@@ -135,9 +148,11 @@ def _trust(result: ImageResult) -> Iterator[list[object]]:
         shared = [
             "" if item.score is None else round(float(item.score), 4),
             {None: "", False: "same", True: "mirrored"}[item.mirrored],
-            {None: "", False: "FALSE", True: "TRUE"}[item.needs_review],
+            _TRUTHS[item.needs_review],
             as_text(item.model),
             "",
         ]
-        for origin, radius in zip(origins, radii.tolist(), strict=True):
-            yield ["found", origin, "" if origin == "placed" else coordinate(radius), *shared]
+        doubts = [None] * count if item.doubtful is None else item.doubtful.tolist()
+        for origin, radius, doubt in zip(origins, radii.tolist(), doubts, strict=True):
+            own = ("", "") if origin == "placed" else (coordinate(radius), _TRUTHS[doubt])
+            yield ["found", origin, own[0], *shared, own[1]]

@@ -46,7 +46,7 @@ def read_labels(path: str) -> list[Any]:
 
         open_panel(viewer, "Label").open(path)
         return [(None,)]
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {"predictions": Path(path).suffix.lower() != PROJECT_SUFFIX}
     while True:
         try:
             return dataset_to_layers(

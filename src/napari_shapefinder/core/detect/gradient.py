@@ -24,8 +24,9 @@ from .ranking import HIT_RADIUS, choose_features, rank_features
 
 _CELL = 3
 # Pixels across the object, and cells across a window. Where small windows are often fooled, larger
-# ones, which take several times as long, see enough of the surroundings.
-_SMALL, _LARGE = (40, 6), (56, 10)
+# ones, which take several times as long, see enough of the surroundings: the largest that the
+# images have the resolution for.
+_SMALL, _MEDIUM, _LARGE = (40, 6), (44, 8), (56, 10)
 _OFTEN_FOOLED = 0.5  # false positives in an image
 _QUARTER = 5  # angles in a quarter turn; the rest follow by symmetry
 _SIZE_RATIO = 1.25
@@ -91,7 +92,8 @@ def train_gradient(
     """Return a detector for each fold and a last one from all, and how every landmark did."""
     detectors, ranking = _train(training, key_landmarks, _SMALL)
     if ranking.false_positives[detectors[-1].landmarks].mean() > _OFTEN_FOOLED:
-        return _train(training, key_landmarks, _LARGE)
+        size = np.median([example.size for example in training.examples])
+        return _train(training, key_landmarks, _LARGE if size > _LARGE[0] else _MEDIUM)
     return detectors, ranking
 
 

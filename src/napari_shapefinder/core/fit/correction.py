@@ -1,11 +1,13 @@
 """A last, linear step that takes out what the levels of a search get wrong in the same way."""
 
+import cmath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from ..shape.alignment import similarity
 from ..shape.model import ShapeModel
 from ..types import Array
 
@@ -26,9 +28,13 @@ class Correction:
     Attributes
     ----------
     weights : (levels,) of the deviation from the mean shape, then of each coarser estimate.
+    drift_share, drift_reach : of an angle within `drift_reach` radians of the trained one, this
+        share is the search's own drift. It is near 1 on a round object that is always upright.
     """
 
     weights: Array
+    drift_share: float
+    drift_reach: float
 
     @classmethod
     def measure(cls, shape: ShapeModel, paths: Sequence[Sequence[Array]], labels: Array) -> Self:
@@ -57,11 +63,18 @@ class Correction:
             and options[chosen + 1][0] <= _PRICE * options[best][0]
         ):
             chosen += 1
-        return cls(options[chosen][2])
+        angles, true_angles = np.angle(factor), np.angle(similarity(shape.z, labels)[0])
+        drifts = np.angle(np.exp(1j * (angles - true_angles)))
+        share = np.clip((drifts * angles).sum() / ((angles**2).sum() + 1e-12), 0, 1)
+        return cls(options[chosen][2], float(share), 3 * float(np.sqrt(np.mean(drifts**2))))
 
     def apply(self, shape: ShapeModel, path: Sequence[Array]) -> Array:
         """Return the corrected end of a search, given its (n,) points after each level."""
-        return path[-1] + _causes(shape, path) @ self.weights * shape.pose_of(path[-1])[0]
+        factor, shift = shape.pose_of(path[-1])
+        z, angle = path[-1] + _causes(shape, path) @ self.weights * factor, cmath.phase(factor)
+        if abs(angle) > self.drift_reach:
+            return z
+        return shift + (z - shift) * cmath.rect(1, -self.drift_share * angle)
 
 
 def _causes(shape: ShapeModel, path: Sequence[Array]) -> Array:

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 from .. import finding
 from .panel import Panel, button, check_box, folded, row
 
-_HANDS = {"as trained": None, "never": False, "always": True}
+_HANDS = {"as trained": None, "one": False, "both": True}
 
 
 class SearchOptions:
@@ -31,7 +31,7 @@ class SearchOptions:
         )
         clear = button("Clear", lambda: self._bench.clear_helpers(finding.REGION))
         fields = {name.capitalize(): row(*widgets) for name, widgets in self.ranges.items()}
-        fields |= {"Mirrored": self.mirrored, "Region": row(draw, clear)}
+        fields |= {"Hands": self.mirrored, "Region": row(draw, clear)}
         self.widget = folded("Options", fields | more)
 
     def values(self) -> dict[str, Any]:
