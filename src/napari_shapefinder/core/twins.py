@@ -45,9 +45,9 @@ def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Tr
     if not rivals:
         return trial
     best = max([trial, *rivals], key=standing)
-    # Only the trained angle, or a clear lead, overrules the reading that the detectors favour.
+    # A reading that no detector saw needs the trained angle, or a clear lead.
     overrules = is_trained(cmath.phase(best.factor)) or standing(best) > standing(trial) + scale.tie
-    best = best if twins and overrules else trial
+    best = best if twins and (best.support or overrules) else trial
     best.contested = any(
         _differs(each, best) and _moved(each, best) and standing(each) > standing(best) - _CLOSE
         for each in (trial, *rivals)

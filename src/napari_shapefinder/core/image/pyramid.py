@@ -202,9 +202,13 @@ def _reduce(pixels: Array, factor: int) -> Array:
     height, width = pixels.shape[0] // factor, pixels.shape[1] // factor
     narrow = pixels.dtype == np.uint8 and factor <= 256
     bands = pixels[: height * factor].reshape(height, factor, *pixels.shape[1:])
-    rows = bands.sum(1, dtype=np.uint16 if narrow else np.float32)[:, : width * factor]
+    kind = np.uint16 if narrow else np.float32
     if factor == 2 and pixels.ndim == 2:
-        return np.add(rows[:, ::2], rows[:, 1::2], dtype=np.float32)
+        rows = np.add(bands[:, 0], bands[:, 1], dtype=kind)
+        return np.add(rows[:, : 2 * width : 2], rows[:, 1::2], dtype=kind).astype(
+            np.float32, copy=False
+        )
+    rows = bands.sum(1, dtype=kind)[:, : width * factor]
     weights = np.tile(_LUMA if pixels.ndim == 3 else np.float32(1), factor)
     return rows.reshape(height, width, -1).astype(np.float32) @ weights
 

@@ -64,7 +64,10 @@ def align(source: Array, target: Array, weights: ArrayLike = 1.0) -> Array:
 
 def is_mirrored(shapes: Array, reference: Array) -> Array:
     """Return whether each of the (..., n) complex shapes is clearly of the other hand."""
-    same, other = (_misfit(hand, shapes) for hand in (reference, reference.conj()))
+    same = _misfit(reference, shapes)
+    if np.all(same <= _DECISIVE_GAIN):
+        return same > _DECISIVE_GAIN
+    other = _misfit(reference.conj(), shapes)
     # A long object that bends the other way fits its mirror image too, but only a real mirror
     # turns its small triangles over.
     corners = _small_triangles(reference)
@@ -151,7 +154,9 @@ def _most_complete(shapes: Array) -> Array:
 
 def _misfit(source: Array, target: Array) -> Array:
     """The share of the target's spread that the aligned source leaves unexplained."""
-    # Aligning a single repeated point gives the target's centre.
-    fitted, centre = align(source, target), align(0 * source, target)
-    unexplained, spread = (np.nansum(np.abs(z - target) ** 2, -1) for z in (fitted, centre))
-    return unexplained / np.maximum(spread, 1e-300)
+    present = np.isfinite(source + target)
+    count = np.maximum(present.sum(-1, keepdims=True), 1)
+    both = np.where(present, np.array(np.broadcast_arrays(source, target)), 0)
+    first, second = (both - both.sum(-1, keepdims=True) / count) * present
+    spreads = (np.vecdot(first, first) * np.vecdot(second, second)).real
+    return (spreads - np.abs(np.vecdot(first, second)) ** 2) / np.maximum(spreads, 1e-300)
