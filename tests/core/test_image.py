@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_shapefinder.core.image.channels import gradient_channels, turn_channels
+from napari_shapefinder.core.image.channels import all_channels, turn_channels
 from napari_shapefinder.core.image.patches import sample_patches
 from napari_shapefinder.core.image.pyramid import Pyramid
 
@@ -35,10 +35,10 @@ def test_a_trimmed_pyramid_samples_like_the_whole():
 @pytest.mark.parametrize("turns", range(4))
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_turning_channels_equals_turning_the_patch(turns, mirrored):
-    patch = np.random.default_rng(0).random((1, 20, 20), np.float32)
-    turned = np.rot90(patch, turns, (1, 2))[:, :, :: -1 if mirrored else 1].copy()
-    expected = gradient_channels(turned, 3)[:, 0]
-    assert turn_channels(gradient_channels(patch, 3)[:, 0], turns, mirrored) == pytest.approx(
+    patch = np.random.default_rng(0).random((20, 20), np.float32)
+    turned = np.rot90(patch, turns)[:, :: -1 if mirrored else 1].copy()
+    expected = all_channels(turned, 3)
+    assert turn_channels(all_channels(patch, 3), turns, mirrored) == pytest.approx(
         expected, abs=1e-3
     )
 

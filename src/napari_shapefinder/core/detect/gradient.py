@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..examples import Example, TrainingSet
-from ..image.channels import CHANNELS, gradient_channels, side_for, turn_channels
+from ..image.channels import CHANNELS, all_channels, side_for, turn_channels
 from ..image.patches import sample_patches
 from ..image.pyramid import Pyramid
 from ..results import FeatureRanking
@@ -61,8 +61,8 @@ class GradientDetector:
             for first, rows, columns in poses.tiles(_CELL * pixel):
                 shape = side_for(rows + window - 1, _CELL), side_for(columns + window - 1, _CELL)
                 corner = first - (side_for(window, _CELL) - 1) / 2 * pixel * (1 + 1j)
-                cells = gradient_channels(pyramid.resample(corner, pixel, shape)[None], _CELL)
-                windows = _windows(cells[:, 0], window).reshape(rows * columns, -1)
+                cells = all_channels(pyramid.resample(corner, pixel, shape), _CELL)
+                windows = _windows(cells, window).reshape(rows * columns, -1)
                 for hand, bank in banks.items():
                     scores = bank.reshape(-1, bank.shape[-1]) @ windows.T
                     scores = scores.reshape(len(bank), -1, rows, columns)
@@ -149,7 +149,7 @@ class _View:
         patch = sample_patches(
             example.pyramid, np.array([centre]), factor / size, example.mirrored, side, smooth=True
         )
-        self.windows = _windows(gradient_channels(patch, _CELL)[:, 0], window)
+        self.windows = _windows(all_channels(patch[0], _CELL), window)
         self.first = centre - (self.side - 1) / 2 * (1 + 1j) * self.stride
 
     def at(self, z: Array) -> Array:

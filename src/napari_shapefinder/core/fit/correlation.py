@@ -6,7 +6,7 @@ matrix product, with the window folded in, and a response can be had on any grid
 
 import numpy as np
 
-from ..image.channels import CHANNELS, gradient_channels, side_for
+from ..image.channels import DIRECTIONS, gradient_channels, side_for
 from ..image.patches import sample_patches, square_grid
 from ..image.pyramid import Pyramid
 from ..types import Array
@@ -55,10 +55,10 @@ _TARGET /= _TARGET.sum()
 
 
 def spectra(pyramid: Pyramid, centres: Array, pixel: complex, mirrored: bool) -> Array:
-    """Return the (CHANNELS, k, frequencies) spectra of patches around k complex centres."""
+    """Return the (DIRECTIONS, k, frequencies) spectra of patches around k complex centres."""
     patches = sample_patches(pyramid, centres, pixel, mirrored, side_for(_CELLS, CELL))
-    cells = gradient_channels(patches, CELL).reshape(CHANNELS * len(centres), -1)
-    return (cells @ _FORWARD).view(np.complex64).reshape(CHANNELS, len(centres), -1)
+    cells = gradient_channels(patches, CELL).reshape(DIRECTIONS * len(centres), -1)
+    return (cells @ _FORWARD).view(np.complex64).reshape(DIRECTIONS, len(centres), -1)
 
 
 def respond(patch_spectra: Array, filters: Array) -> Array:
@@ -67,21 +67,21 @@ def respond(patch_spectra: Array, filters: Array) -> Array:
 
 
 def normal_equations(patch_spectra: Array, offsets: Array) -> Array:
-    """Return the (k, frequencies, CHANNELS, CHANNELS + 1) sums [XᴴX | Xᴴy] over m patches.
+    """Return the (k, frequencies, DIRECTIONS, DIRECTIONS + 1) sums [XᴴX | Xᴴy] over m patches.
 
-    `patch_spectra` is (m, CHANNELS, k, frequencies), and `offsets` (m, k) holds where each
+    `patch_spectra` is (m, DIRECTIONS, k, frequencies), and `offsets` (m, k) holds where each
     landmark lies in its patch, in cells; NaN leaves a patch out.
     """
     present = np.isfinite(offsets)
     targets = _TARGET * _waves(np.where(present, offsets, 0))
     both = np.concatenate([patch_spectra, targets[:, None]], 1) * present[:, None, :, None]
     both = np.ascontiguousarray(both.transpose(2, 3, 1, 0))
-    return both[:, :, :CHANNELS].conj() @ both.swapaxes(2, 3)
+    return both[:, :, :DIRECTIONS].conj() @ both.swapaxes(2, 3)
 
 
 def solve_filters(equations: Array) -> Array:
-    """Return the (CHANNELS, k, frequencies) ridge solution of `normal_equations`."""
-    power, target = equations[..., :CHANNELS], equations[..., CHANNELS:]
-    ridge = _RIDGE * np.einsum("kfcc->k", power).real / (CHANNELS * len(_FREQUENCIES)) + 1e-6
-    system = power + ridge[:, None, None, None] * np.eye(CHANNELS, dtype=np.float32)
+    """Return the (DIRECTIONS, k, frequencies) ridge solution of `normal_equations`."""
+    power, target = equations[..., :DIRECTIONS], equations[..., DIRECTIONS:]
+    ridge = _RIDGE * np.einsum("kfcc->k", power).real / (DIRECTIONS * len(_FREQUENCIES)) + 1e-6
+    system = power + ridge[:, None, None, None] * np.eye(DIRECTIONS, dtype=np.float32)
     return np.ascontiguousarray(np.linalg.solve(system, target)[..., 0].transpose(2, 0, 1))

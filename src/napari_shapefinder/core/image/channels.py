@@ -7,8 +7,11 @@ import numpy as np
 from ..types import Array
 from .pyramid import CACHED_PIXELS
 
-CHANNELS = 9
-"""Eight signed gradient directions, 45° apart, and one of intensity."""
+DIRECTIONS = 8
+"""Signed gradient directions, 45° apart."""
+
+CHANNELS = DIRECTIONS + 1
+"""Those, and one of intensity."""
 
 _POOL_WIDTH = 0.5  # standard deviations, in cells
 _NEIGHBOURHOOD = 2.0
@@ -32,29 +35,20 @@ def side_for(cells: int, cell: int) -> int:
 
 
 def gradient_channels(patches: Array, cell: int) -> Array:
-    """Describe (k, H, W) float32 patches as (CHANNELS, k, h, w), in cells of `cell` pixels.
+    """Describe (k, H, W) float32 patches as (DIRECTIONS, k, h, w), in cells of `cell` pixels.
 
     Gradients are projected on each direction, rectified, pooled, divided by their local mean and
     square-rooted. The k patches should show one object: they share a floor on contrast.
     """
-    count, height, width = patches.shape
-    each = max(1, CACHED_PIXELS // (height * width))
-    parts = [_pooled(patches[first : first + each], cell) for first in range(0, count, each)]
-    pooled = parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
-    rows, columns = pooled.shape[2:]
-    pooled = pooled.reshape(7, -1)
+    return _directions(patches, cell)[0]
 
-    channels = np.empty((CHANNELS, pooled.shape[1]), np.float32)
-    directions, intensity = channels[:8], channels[8]
-    np.matmul(_MIXING, pooled[:6], out=directions)
-    both = np.array([pooled[0] + pooled[2], pooled[6]]).reshape(-1, rows, columns)
-    contrast, brightness = _filter(both, blur_matrix(rows), blur_matrix(columns)).reshape(2, -1)
-    contrast += _CONTRAST_FLOOR * contrast.sum() / contrast.size + 1e-20
-    directions /= contrast
-    np.sqrt(np.abs(directions, out=directions), out=directions)
-    np.subtract(pooled[6], brightness, out=intensity)
-    intensity *= _INTENSITY_WEIGHT / contrast
-    return channels.reshape(CHANNELS, count, rows, columns)
+
+def all_channels(image: Array, cell: int) -> Array:
+    """Describe an (H, W) float32 image as (CHANNELS, h, w). Intensity helps only the detectors."""
+    directions, contrast = _directions(image[None], cell)
+    pooled = _filter(image[None] - image[0, 0], *(_pool(side, cell) for side in image.shape))
+    intensity = (pooled - _local_mean(pooled)) * (_INTENSITY_WEIGHT / contrast)
+    return np.concatenate([directions[:, 0], intensity])
 
 
 def turn_channels(channels: Array, quarter_turns: int, mirrored: bool) -> Array:
@@ -64,12 +58,28 @@ def turn_channels(channels: Array, quarter_turns: int, mirrored: bool) -> Array:
     return turned[..., ::-1] if mirrored else turned
 
 
+def _directions(patches: Array, cell: int) -> tuple[Array, Array]:
+    """Return the (DIRECTIONS, k, h, w) channels, and the (k, h, w) contrast that scaled them."""
+    each = max(1, CACHED_PIXELS // patches[0].size)
+    parts = [_pooled(patches[first : first + each], cell) for first in range(0, len(patches), each)]
+    pooled = parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
+    contrast = _local_mean(pooled[0] + pooled[2])
+    contrast += _CONTRAST_FLOOR * contrast.sum() / contrast.size + 1e-20
+    directions = (_MIXING @ pooled.reshape(6, -1)).reshape(DIRECTIONS, *contrast.shape)
+    directions /= contrast
+    return np.sqrt(np.abs(directions, out=directions), out=directions), contrast
+
+
+def _local_mean(cells: Array) -> Array:
+    return _filter(cells, blur_matrix(cells.shape[1]), blur_matrix(cells.shape[2]))
+
+
 def _pooled(patches: Array, cell: int) -> Array:
-    """Return (7, k, h, w) cells: |d·g| along four axes, the two parts of g, and the intensity."""
+    """Return (6, k, h, w) cells: |d·g| along four axes, and the two parts of g."""
     count, height, width = patches.shape
     flat = patches.reshape(-1)
     # Differences of the flattened batch are wrong on each patch's border, which pooling ignores.
-    planes = np.empty((7, flat.size), np.float32)
+    planes = np.empty((6, flat.size), np.float32)
     down, right = planes[4], planes[5]
     down[:width] = down[-width:] = right[0] = right[-1] = 0
     np.subtract(flat[2 * width :], flat[: -2 * width], out=down[width:-width])
@@ -78,9 +88,8 @@ def _pooled(patches: Array, cell: int) -> Array:
     np.abs(np.add(down, right, out=planes[1]), out=planes[1])
     np.abs(right, out=planes[2])
     np.abs(np.subtract(down, right, out=planes[3]), out=planes[3])
-    np.subtract(patches, patches[:, :1, :1], out=planes[6].reshape(patches.shape))
     pooled = _filter(planes.reshape(-1, height, width), _pool(height, cell), _pool(width, cell))
-    return pooled.reshape(7, count, *pooled.shape[1:])
+    return pooled.reshape(6, count, *pooled.shape[1:])
 
 
 def _filter(planes: Array, by_row: Array, by_column: Array) -> Array:
