@@ -61,8 +61,9 @@ def locating(sets):
     for data, poses in sets:
         model, seconds = product.train(data, detector="grey", fitter="profiles")
         cases, records = data.any_pose() if poses == "any pose" else data.test, []
+        angles = None if poses == "any pose" else (-10, 10)
         for image, truth in cases:
-            candidates = model.detect(image, angles=None if poses == "any pose" else (-10, 10))
+            candidates = model.detect(image, angles=angles)
             best = next(iter(model.hypotheses(candidates)), None)
             near = np.hypot(*(candidates.points - truth[candidates.landmarks]).T)
             seen = np.isin(
@@ -77,7 +78,7 @@ def locating(sets):
         good = records[:, 0] < protocol.FOUND
         after, before, used = records[good, :3].mean(0) if good.any() else [np.nan] * 3
         rows[f"{data.name}, {poses}"] = [
-            f"{product.found(model, cases)['found']:.0%}",
+            f"{product.found(model, cases, angles=angles)['found']:.0%}",
             f"{good.mean():.0%}",
             f"{before:.2f} → {after:.2f}",
             f"{used:.1f} of {features}",

@@ -13,8 +13,10 @@ def train(data, count=None, **options):
     return protocol.timed(sf.train, dataset, **options)
 
 
-def found(model, cases):
-    return protocol.score(lambda image: next((f.points for f in model.find(image)), None), cases)
+def found(model, cases, **options):
+    return protocol.score(
+        lambda image: next((f.points for f in model.find(image, **options)), None), cases
+    )
 
 
 def refined(model, data, starts):

@@ -95,7 +95,9 @@ def train(
         error_split=validation.error_split(training, fitters, held_out),
         suspects=(*training.suspects, *strays),
         searcher=searchers[-1],
-        find_errors=validation.measure_find_errors(training, searchers, held_out),
+        find_errors=validation.measure_find_errors(
+            training, searchers, held_out, detector != "grey"
+        ),
         refine_errors=refine_errors,
     )
     meter.report(_STEPS)

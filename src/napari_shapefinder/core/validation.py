@@ -57,13 +57,16 @@ def measure_refine_errors(held_out: HeldOut, scale: MatchScale) -> ErrorModel:
 
 
 def measure_find_errors(
-    training: TrainingSet, searchers: Sequence[Searcher], held_out: HeldOut
+    training: TrainingSet, searchers: Sequence[Searcher], held_out: HeldOut, every_angle: bool
 ) -> ErrorModel:
-    """Measure the errors of the whole pipeline, which include finding the wrong thing."""
+    """Measure the errors of the whole pipeline, which include finding the wrong thing.
+
+    Without `every_angle`, which slow detectors cannot afford, only angles near the truth are tried.
+    """
     searches, errors = [], []
     for index in training.rng.permutation(len(training.examples))[:_MOST_SEARCHES]:
         example = training.examples[index]
-        trial = _find(searchers[example.fold], example)
+        trial = _find(searchers[example.fold], example, every_angle)
         # Finding nothing gives no points to be unsure of, so the local search stands in.
         searches.append(trial.estimates if trial else held_out.searches[index])
         mistaken_hand = trial is not None and trial.mirrored != example.mirrored
@@ -121,7 +124,7 @@ def _search(
     return list(fitters[example.fold].steps(example.pyramid, Start(z, example.mirrored)))
 
 
-def _find(searcher: Searcher, example: Example) -> Trial | None:
+def _find(searcher: Searcher, example: Example, every_angle: bool) -> Trial | None:
     """Search the example's surroundings, and return the fit that stands for it."""
     several, extent = searcher.poses.several, example.pyramid.extent
     centre = example.centre
@@ -129,6 +132,9 @@ def _find(searcher: Searcher, example: Example) -> Trial | None:
     low = complex(max(centre.real - reach, 0), max(centre.imag - reach, 0))
     high = complex(min(centre.real + reach, extent.real), min(centre.imag + reach, extent.imag))
     request = Request((low, high), extent)
+    if not every_angle:
+        degrees = np.angle(example.factor, deg=True) * (-1 if example.mirrored else 1)
+        request = request._replace(angles=(degrees - 10, degrees + 10))
     if several:
         scale = example.size / searcher.poses.size
         request = request._replace(scales=(scale / 1.3, scale * 1.3))

@@ -151,7 +151,9 @@ def _try_ranges(
     n, outcomes = len(example.z), {}
     half = 0.9 * example.size * (1 + 1j)
     corner = example.centre - half
-    for first in range(_FIRST_LEVELS):
+    # Scanning an enlarged image would cost much and show nothing new.
+    resolution = np.median([each.size for each in training.examples])
+    for first in range(_FIRST_LEVELS if resolution > _SIZES[1] else 1):
         found = scan_tile(
             example.pyramid, levels[first], corner, 2 * half, example.factor, example.mirrored
         )
