@@ -16,6 +16,7 @@ from .filters import FilterFitter
 _LANDMARK_GAP = 5.0  # cells between the landmarks that a coarse level uses
 _LEAST_LANDMARKS = 12
 _COPIES = 2
+_LEAST_PATCHES = 80  # a few examples are each seen more often
 _SHIFT_JITTER = 2.5  # cells
 _POSE_JITTER = 0.07
 _BATCH = 16  # examples in memory at once
@@ -68,7 +69,9 @@ def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Arr
     def equations(batch: list[Example]) -> Array:
         patches, offsets = [], []
         for example in batch:
-            for turn in training.jitter(_POSE_JITTER, _COPIES):
+            for turn in training.jitter(
+                _POSE_JITTER, max(_COPIES, _LEAST_PATCHES // len(training.examples))
+            ):
                 pixel = example.factor * (1 + turn) / size
                 offset = training.jitter(_SHIFT_JITTER, len(landmarks))
                 centres = example.z[landmarks] - offset * CELL * pixel
