@@ -26,7 +26,7 @@ from .types import DETECTORS, FITTERS, SUBSPACES, Array, Progress
 _FITTERS: dict[str, tuple[Callable[[TrainingSet], Sequence[Fitter]], str]] = {
     "filters": (train_filters, "variance"),
     "profiles": (train_profiles, "descent"),
-    "aam": (train_appearance, "descent"),
+    "aam": (train_appearance, "independent"),
 }
 _MISS_RATE = 0.05
 _STEPS = 100
