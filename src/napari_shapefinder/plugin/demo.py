@@ -27,6 +27,7 @@ def show_demo(model: Model, images: Sequence[Array]) -> None:
     if sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
         raise OSError("there is no screen to open a window on; use --headless")
     viewer = napari.Viewer(title="Shapefinder demo")
+    viewer.window.resize(1300, 720)
     viewer.add_image(np.stack(images), name="unseen synthetic wings")
     viewer.dims.set_point(0, 0)
     workbench(viewer).use_model(model)
