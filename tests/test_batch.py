@@ -26,10 +26,10 @@ class Recording(ThreadPoolExecutor):
         super().__init__(2)
         self.files, self.models = [], 0
 
-    def submit(self, work, token, job, task):
-        self.files.append(task.path.name)
+    def submit(self, work, token, job, tasks):
+        self.files += [task.path.name for task in tasks]
         self.models += job is not None
-        return super().submit(work, token, job, task)
+        return super().submit(work, token, job, tasks)
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
+from itertools import chain
 from queue import SimpleQueue
 from typing import Any
 
@@ -19,7 +20,8 @@ from .tasks import Job, Task, search_file
 
 FEW_FILES = 48
 """Fewer are searched in threads, as processes take about a second to start."""
-_MOST_QUEUED = 512
+_BUNDLE = 8
+_MOST_QUEUED = 256
 _JOBS: dict[str, Job] = {}
 """In a worker, the latest jobs by their tokens."""
 
@@ -30,14 +32,17 @@ def run(
     """Yield each task's results in order. A file that kills a local process is only reported."""
     cores, done = cores or loky.cpu_count(), 0
     local = _threads if len(tasks) < FEW_FILES or cores == 1 else _processes
+    # Sending a task costs a tenth of searching a small image, so a long run sends several at once.
+    size = 1 if cores == 1 else min(_BUNDLE, len(tasks) // (64 * cores) + 1)
     while done < len(tasks):
+        bundles = [tasks[first : first + size] for first in range(done, len(tasks), size)]
         try:
             with (
                 threadpool_limits(1),
                 nullcontext(executor) if executor else local(cores) as pool,
-                closing(_in_order(job, tasks[done:], pool, cores, cancel=bool(executor))) as each,
+                closing(_in_order(job, bundles, pool, cores, cancel=bool(executor))) as each,
             ):
-                for results in each:
+                for results in chain.from_iterable(each):
                     yield results
                     done += 1
         except BrokenExecutor as error:
@@ -49,9 +54,9 @@ def run(
 
 
 def _in_order(
-    job: Job, tasks: list[Task], pool: Executor, cores: int, cancel: bool
-) -> Generator[list[ImageResult], None, None]:
-    """Keep a bounded number of tasks under way; with `cancel`, withdraw them on leaving.
+    job: Job, tasks: list[list[Task]], pool: Executor, cores: int, cancel: bool
+) -> Generator[list[list[ImageResult]], None, None]:
+    """Keep a bounded number of bundled tasks under way; with `cancel`, withdraw them on leaving.
 
     Workers keep the job. A task carries it only at first, or after a worker has asked for it.
     The queue grows by one with each result, so few tasks are ever sent twice.
@@ -59,7 +64,7 @@ def _in_order(
     token = uuid.uuid4().hex
     running: dict[Future[Any], int] = {}
     ended: SimpleQueue[Future[Any]] = SimpleQueue()
-    ready: dict[int, list[ImageResult]] = {}
+    ready: dict[int, list[list[ImageResult]]] = {}
     first_wave, sent = 2 * cores, 0
 
     def submit(index: int, with_job: bool) -> None:
@@ -129,8 +134,8 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _work(token: str, job: Job | None, task: Task) -> list[ImageResult] | None:
-    """Search one file's frames, or return None to ask for the job."""
+def _work(token: str, job: Job | None, tasks: list[Task]) -> list[list[ImageResult]] | None:
+    """Search each task's frames, or return None to ask for the job."""
     if job is not None and token not in _JOBS:
         _JOBS[token] = job
         for old in list(_JOBS)[:-4]:
@@ -139,4 +144,4 @@ def _work(token: str, job: Job | None, task: Task) -> list[ImageResult] | None:
             threadpool_limits(1)
     if (job := job or _JOBS.get(token)) is None:
         return None
-    return search_file(job, task)
+    return [search_file(job, task) for task in tasks]
