@@ -81,16 +81,15 @@ def scan_tile(
 
 
 def refine(pyramid: Pyramid, level: GreyLevel, found: Responses) -> tuple[Responses, Array]:
-    """Move each candidate to the best pose nearby, and return them with their f2."""
+    """Move each candidate to the best position and angle nearby; return them with their f2."""
     z, factor, fits = found.z.copy(), found.factor.copy(), np.empty(len(found.z))
     places = square_grid(2 * _REACH + 1)
     for kind in np.unique(2 * found.feature + found.mirrored).tolist():
         feature, hand = kind // 2, bool(kind % 2)
         own = np.flatnonzero((found.feature == feature) & (found.mirrored == hand))
-        _, angle, scale = level.tolerances[feature]
-        turns = np.exp([0, -1j * angle, 1j * angle, -0.7 * scale, 0.7 * scale])
+        turns = np.exp(1j * level.tolerances[feature, 1] * np.array([0, -1, 1]))
         pixels = np.outer(factor[own] / level.size, turns)
-        patches = patches_around(pyramid, z[own].repeat(len(turns)), pixels.ravel(), hand, _REACH)
+        patches = patches_around(pyramid, z[own].repeat(3), pixels.ravel(), hand, _REACH)
         tried = f2(level.models[feature], patches.reshape(-1, SIDE**2)).reshape(len(own), -1)
         turn, place = np.divmod(tried.argmin(1), len(places))
         factor[own] *= turns[turn]

@@ -113,7 +113,7 @@ def _train_level(
     ]
     ends = []
     for example in examples:
-        factors = example.factor * np.exp(training.jitter(0.08, n))
+        factors = example.factor * np.exp(training.jitter(0.05, n))
         starts = Responses(
             np.arange(n), example.z, factors, np.full(n, example.mirrored), np.ones(n)
         )
@@ -174,7 +174,7 @@ def _work(levels: tuple[GreyLevel, ...]) -> Array:
     """Return the (n,) millions of products to search an area of one diameter at every angle."""
     modes = [np.array([len(model.modes) + 1 for model in level.models]) for level in levels]
     scanned = levels[0].size ** 2 * np.pi / levels[0].tolerances[:, 1] * modes[0]
-    refined = 2 * 125 * _TRIED_CANDIDATES * np.sum(modes, 0)
+    refined = 2 * 75 * _TRIED_CANDIDATES * np.sum(modes, 0)
     return (scanned + refined) * SIDE**2 / 1e6
 
 
