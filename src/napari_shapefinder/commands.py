@@ -17,8 +17,7 @@ from tqdm import tqdm
 
 import napari_shapefinder as sf
 
-from .core.dataset import Dataset, as_spacing
-from .core.measurements import landmark_index
+from .core.dataset import Dataset, as_spacing, landmark_index
 from .core.results import Suspect
 from .core.types import Progress
 from .io.atomic import atomic_path

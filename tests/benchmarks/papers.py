@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from itertools import pairwise
 from itertools import product as combinations
 
 import numpy as np
@@ -11,6 +10,7 @@ import protocol
 
 from napari_shapefinder.core.detect.base import Responses
 from napari_shapefinder.core.detect.hypotheses import SetTester
+from napari_shapefinder.core.outlines import distance_to_curve
 from napari_shapefinder.core.types import FITTERS, SUBSPACES
 
 FALSE_RESPONSES = (5, 10, 20, 40, 80)
@@ -93,13 +93,10 @@ def locating(sets):
 
 def to_boundary(points, truth, outlines):
     """Return the mean distance of points from their own true outlines, in % of the diameter."""
-    z, true = points @ [1, 1j], truth @ [1, 1j]
-    distances = np.abs(z - true)
+    distances = np.hypot(*(points - truth).T)
     for outline in outlines:
-        start, end = true[np.transpose(list(pairwise(outline)))]
-        offsets, edges = z[outline, None] - start, end - start
-        along = ((offsets * edges.conj()).real / (np.abs(edges) ** 2 + 1e-12)).clip(0, 1)
-        distances[outline] = np.minimum(distances[outline], np.abs(offsets - along * edges).min(1))
+        own = distance_to_curve(points[outline], truth[outline])
+        distances[outline] = np.minimum(distances[outline], own)
     return 100 * distances.mean() / protocol.diameter(truth)
 
 

@@ -104,6 +104,14 @@ def as_spacing(spacing: ArrayLike | None) -> Spacing | None:
     return float(sizes[0]), float(sizes[-1])
 
 
+def landmark_index(landmark: str | int, names: Sequence[str]) -> int:
+    """Return the index of a landmark that is given by name or by index."""
+    if landmark not in (names if isinstance(landmark, str) else range(len(names))):
+        listed = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
+        raise ValueError(f"there is no landmark {landmark!r}; the landmarks are: {listed}")
+    return names.index(landmark) if isinstance(landmark, str) else int(landmark)
+
+
 def assign_folds(groups: Sequence[object], count: int, rng: np.random.Generator) -> Array:
     """Return a fold number for each item, from 0 to at most `count` − 1; a group stays together."""
     _, group, sizes = np.unique(list(map(str, groups)), return_inverse=True, return_counts=True)

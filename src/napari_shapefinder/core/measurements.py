@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .dataset import Dataset
+from .dataset import Dataset, landmark_index
 from .outlines import curve_length, is_closed, signed_area
 from .shape.alignment import find_hands, procrustes, reflect, to_complex, to_points
 from .subspace import principal_components
@@ -133,14 +133,6 @@ def _indices(landmarks: Sequence[str | int], count: int, names: Sequence[str]) -
     if isinstance(landmarks, str) or len(landmarks) != count:
         raise ValueError(f"expected {count} landmarks, not {landmarks!r}")
     return [landmark_index(landmark, names) for landmark in landmarks]
-
-
-def landmark_index(landmark: str | int, names: Sequence[str]) -> int:
-    """Return the index of a landmark that is given by name or by index."""
-    if landmark not in (names if isinstance(landmark, str) else range(len(names))):
-        listed = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
-        raise ValueError(f"there is no landmark {landmark!r}; the landmarks are: {listed}")
-    return names.index(landmark) if isinstance(landmark, str) else int(landmark)
 
 
 def _sliders(outlines: Sequence[Sequence[int]]) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from . import validation
-from .dataset import Dataset
+from .dataset import Dataset, landmark_index
 from .detect.base import Detector
 from .detect.calibration import measure_tester
 from .detect.gradient import train_gradient
@@ -133,12 +133,7 @@ def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
 
 
 def _key_indices(keys: Iterable[int | str], names: tuple[str, ...]) -> Array:
-    indices = []
-    for key in keys:
-        if key not in (names if isinstance(key, str) else range(len(names))):
-            raise ValueError(f"key landmark {key!r} is not one of the {len(names)} landmarks")
-        indices.append(names.index(key) if isinstance(key, str) else int(key))
-    indices = list(dict.fromkeys(indices))
+    indices = list(dict.fromkeys(landmark_index(key, names) for key in keys))
     check_limit("key landmarks", len(indices), MAX_KEY_LANDMARKS)
     if len(indices) < 3:
         raise ValueError(f"choose at least 3 different key landmarks, not {len(indices)}")
