@@ -21,7 +21,8 @@ from .core.dataset import Dataset, as_spacing, landmark_index
 from .core.results import Suspect
 from .core.types import Progress
 from .io.atomic import atomic_path
-from .io.formats.long_csv import PREDICTED, Origins
+from .io.formats.long_csv import Origins
+from .io.formats.records import PREDICTED
 from .io.image_names import relative_name, subject_of
 from .io.images import ImageFiles
 from .io.labels import PROJECT_SUFFIX, written_format

@@ -272,3 +272,22 @@ def test_a_fit_is_no_longer_reported_once_a_person_has_replaced_it(project):
     _, accepted = project.edit(1, lambda old: old.accepted())
     (item,) = accepted.instances
     assert (item.score, item.needs_review, item.doubtful.any()) == (0.2, False, False)
+
+
+@pytest.mark.parametrize(
+    "resaved",
+    [
+        lambda text: "Wings, 2020\n" + text,
+        lambda text: "sep=;\n" + text.replace(",", ";"),
+        lambda text: text.replace("predicted", "Predicted"),
+        lambda text: text.replace(",x,y,", ",X (px),Y (px),"),
+    ],
+)
+def test_predictions_stay_predictions_in_a_table_from_a_spreadsheet(project, resaved):
+    label(project, 0, SQUARE + 1)
+    project.store_fits({1: [fit_at(SQUARE)]}, MODEL)
+    write_results(project.results(), table := project.path.with_name("t.csv"), landmark_names=NAMES)
+    table.write_text(resaved(table.read_text()))
+    copy = open_project(table)
+    assert statuses(copy)[:2] == ["labelled", "predicted"]
+    assert_array_equal(copy.dataset().shapes, [[SQUARE + 1]])

@@ -1,58 +1,50 @@
 """Starting a project from labels, without taking a table's predictions for a person's work."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.dataset import Dataset
 from ..core.types import Array, Progress
 from . import project_tables as tables
+from .formats import long_csv
+from .formats.records import ACCEPTED, PREDICTED
 from .formats.text import Numbers, from_text, read_text, table_rows
 from .image_names import relative_name, split_frame
 from .images import ImageFiles
 from .project_images import insert_images, read_headers
-from .project_labels import ACCEPTED, PREDICTED, ImageLabels, Instance
+from .project_labels import ImageLabels, Instance
 from .project_tables import transaction
+
+
+class _Row(NamedTuple):
+    """What a table of results says of a point. `fit` holds what its whole object shares."""
+
+    origin: str
+    uncertainty: float
+    doubtful: bool
+    fit: Instance
 
 
 def read_instances(dataset: Dataset, source: Path | None = None) -> list[list[Instance]]:
     """Return each image's objects. Points count as placed, unless `source`, the file that the
     dataset was read from, is a table of results that gives them another origin.
     """
-    is_table = source and source.is_file() and source.suffix.lower() in (".csv", ".tsv", ".txt")
-    text = read_text(source) if source and is_table else ""
-    rows, numbers = table_rows(text), Numbers(text)
-    header = [cell.lower() for cell in next(iter(rows), (0, []))[1]]
-    # The reader has matched rows to images and landmarks; a point's position finds its row again.
-    trust: dict[tuple[float, ...], deque[tuple[str, float, bool, Instance]]] = defaultdict(deque)
-    fits: dict[tuple[object, ...], Instance] = {}
     blank = Instance.blank(len(dataset.landmark_names))
-    for line, cells in rows if {"origin", "x", "y"} <= set(header) else ():
-        row, where = defaultdict(str, zip(header, cells)), f"{source}: line {line}"
-        if cells != header and row["x"]:
-            score, radius = (numbers(row[name], where) for name in ("score", "uncertainty"))
-            key = tuple(row[name] for name in ("score", "hand", "needs_review", "model"))
-            if key not in fits:
-                fits[key] = replace(
-                    blank,
-                    score=None if np.isnan(score) else score,
-                    mirrored={"same": False, "mirrored": True}.get(row["hand"]),
-                    needs_review=row["needs_review"].upper() == "TRUE",
-                    model=from_text(row["model"]) or None,
-                )
-            trust[numbers.point((row["x"], row["y"]), where)].append(
-                (row["origin"], radius, row["doubtful"].upper() == "TRUE", fits[key])
-            )
+    # The reader has matched rows to images and landmarks; a point's position finds its row again.
+    rows = _rows_by_position(source, blank) if source else {}
 
     def instance(points: Array) -> Instance:
         item, fit = Instance.from_points(points), blank
-        for index, (y, x) in enumerate(points.tolist() if trust else ()):
-            if trust.get((x, y)):
-                origin, radius, doubtful, fit = trust[x, y].popleft()
+        for index, (y, x) in enumerate(points.tolist() if rows else ()):
+            if rows.get((x, y)):
+                origin, radius, doubtful, fit = rows[x, y].popleft()
                 if origin in (PREDICTED, ACCEPTED):
                     item.origins[index], item.uncertainty[index] = origin, radius
                     item.doubtful[index] = doubtful and origin == PREDICTED
@@ -83,25 +75,45 @@ def import_labels(
             (image,) = db.execute(
                 "SELECT id FROM images WHERE path = ? AND frame = ?", [name, frame]
             ).fetchone()
-            group = dataset.groups[index]
+            group, listed = dataset.groups[index], dataset.image_names[index]
+            subject = None if group in (name, listed, split_frame(listed)[0]) else group
             db.execute(
                 "UPDATE images SET subject = ?, row_spacing = coalesce(?, row_spacing), "
                 "column_spacing = coalesce(?, column_spacing) WHERE id = ?",
-                [
-                    None
-                    if group
-                    in (
-                        dataset.image_names[index],
-                        name,
-                        split_frame(dataset.image_names[index])[0],
-                    )
-                    else group,
-                    *(dataset.spacings[index] or (None, None)),
-                    image,
-                ],
+                [subject, *(dataset.spacings[index] or (None, None)), image],
             )
             old = tables.read_labels(db, image)
             kept = (*old.instances, *(item for item in items if item.present.any()))
             tables.write_labels(
                 db, image, old, ImageLabels(kept, any(i.settled.any() for i in kept))
             )
+
+
+def _rows_by_position(source: Path, blank: Instance) -> dict[tuple[float, float], deque[_Row]]:
+    """Return the rows at each (x, y) of a long table with origins; of any other labels, none."""
+    is_table = source.is_file() and source.suffix.lower() in (".csv", ".tsv", ".txt")
+    if not is_table or not re.search(r"\borigin\b", text := read_text(source), re.I):
+        return {}
+    rows, numbers = table_rows(text), Numbers(text)
+    header = next((cells for _, cells in rows if long_csv.is_header(cells)), [])
+    columns = long_csv.column_names(header)
+    found: dict[tuple[float, float], deque[_Row]] = defaultdict(deque)
+    fits: dict[tuple[str, ...], Instance] = {}
+    for line, cells in rows if "origin" in columns else ():
+        row, where = defaultdict(str, zip(columns, cells)), f"{source}: line {line}"
+        if cells == header or not row["x"]:
+            continue
+        score, radius = (numbers(row[name], where) for name in ("score", "uncertainty"))
+        key = tuple(row[name] for name in ("score", "hand", "needs_review", "model"))
+        if key not in fits:
+            fits[key] = replace(
+                blank,
+                score=None if np.isnan(score) else score,
+                mirrored={"same": False, "mirrored": True}.get(row["hand"].lower()),
+                needs_review=row["needs_review"].upper() == "TRUE",
+                model=from_text(row["model"]) or None,
+            )
+        found[numbers.point((row["x"], row["y"]), where)].append(
+            _Row(row["origin"].lower(), radius, row["doubtful"].upper() == "TRUE", fits[key])
+        )
+    return found

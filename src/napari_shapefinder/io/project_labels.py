@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from ..core.results import Fit
 from ..core.types import Array
+from .formats.records import ACCEPTED, PLACED, PREDICTED
 from .results import ObjectResult
 
-PLACED, PREDICTED, ACCEPTED = "placed", "predicted", "accepted"
 # Two objects are the same one if their landmarks are this close, as a share of its radius.
 _SAME_OBJECT = 0.3
 

@@ -12,6 +12,7 @@ from ..core.results import Fit
 from ..core.types import Array, Spacing
 from .atomic import atomic_path
 from .formats import long_csv
+from .formats.records import PLACED, PREDICTED
 from .formats.text import as_text, coordinate, write_table
 from .image_names import join_frame, relative_name
 from .images import FilePath, ImageFiles
@@ -46,7 +47,7 @@ class ObjectResult:
     """
 
     points: Array
-    origins: str | Sequence[str] = "placed"
+    origins: str | Sequence[str] = PLACED
     uncertainty: Array | None = None
     score: float | None = None
     mirrored: bool | None = None
@@ -58,7 +59,7 @@ class ObjectResult:
     def from_fit(cls, fit: Fit, model: str) -> Self:
         """Describe a fit by the model with this fingerprint."""
         certainty = fit.uncertainty, fit.score, fit.mirrored, fit.needs_review
-        return cls(fit.points, long_csv.PREDICTED, *certainty, model, fit.doubtful)
+        return cls(fit.points, PREDICTED, *certainty, model, fit.doubtful)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,5 +155,5 @@ def _trust(result: ImageResult) -> Iterator[list[object]]:
         ]
         doubts = [None] * count if item.doubtful is None else item.doubtful.tolist()
         for origin, radius, doubt in zip(origins, radii.tolist(), doubts, strict=True):
-            own = ("", "") if origin == "placed" else (coordinate(radius), _TRUTHS[doubt])
+            own = ("", "") if origin == PLACED else (coordinate(radius), _TRUTHS[doubt])
             yield ["found", origin, own[0], *shared, own[1]]

@@ -14,10 +14,10 @@ from ..core.model import Model
 from ..core.results import Suspect
 from ..core.types import Progress
 from ..io import model_file
+from ..io.formats.records import PREDICTED
 from ..io.images import FilePath
 from ..io.outputs import check_output
 from ..io.project import LEAST_POINTS
-from ..io.project_labels import PREDICTED
 from .assistant import LEAST_OBJECTS
 from .bench import Workbench, workbench
 from .convert import dataset_from_layers

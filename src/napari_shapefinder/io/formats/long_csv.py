@@ -12,7 +12,7 @@ from typing import TypeAlias
 from ...core.dataset import Dataset
 from ...core.types import Array, Spacing
 from ..image_names import join_frame, split_frame
-from .records import Labels, Record, place_by_name
+from .records import PREDICTED, Labels, Record, place_by_name
 from .text import Numbers, Rows, as_text, coordinate, from_text, padded, quantity, write_table
 
 Origins: TypeAlias = Sequence[Sequence[Iterable[str]]]
@@ -22,7 +22,8 @@ COLUMNS = (
     *("image", "instance", "landmark", "x", "y", "frame", "group"),
     *("x_real", "y_real", "spacing_x", "spacing_y", "outlines"),
 )
-UNREADABLE, PREDICTED = "unreadable", "predicted"
+UNREADABLE = "unreadable"
+_NEEDED = ("image", "landmark", "x", "y")
 _IN_PIXELS = re.compile(r"[\s_(\[]+(px|pixels?)[)\]]?$")
 _OTHER_NAMES = {
     **dict.fromkeys(("file", "filename", "file_name", "image_name"), "image"),
@@ -32,14 +33,21 @@ _OTHER_NAMES = {
 
 def is_header(cells: list[str]) -> bool:
     """Whether this row heads a long table."""
-    names = _column_names(cells)
-    return len({"image", "landmark", "x", "y"}.intersection(names)) > 1
+    return len(set(column_names(cells)).intersection(_NEEDED)) > 1
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Return a header in our own spelling, such as `x` for `X (px)`."""
+    names = [re.sub(r"[\s-]+", "_", _IN_PIXELS.sub("", cell.lower())) for cell in header]
+    return [
+        name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name) for name in names
+    ]
 
 
 def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> Labels:
     """Read the rows under `header`. Without `predictions`, points of that origin are missing."""
-    columns = _column_names(header)
-    for name in ("image", "landmark", "x", "y"):
+    columns = column_names(header)
+    for name in _NEEDED:
         if columns.count(name) != 1:
             raise ValueError(
                 f"the header needs one column named {name}, and it has: {', '.join(header)}"
@@ -47,7 +55,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> 
     objects: dict[tuple[str, str], tuple[Record, dict[str, tuple[float, float]]]] = {}
     memberships: dict[str, str] = {}
     unreviewed, left_out = set(), 0
-    last_needed = max(columns.index(name) for name in ("image", "landmark", "x", "y"))
+    last_needed = max(map(columns.index, _NEEDED))
     for line, cells in rows:
         row, where = dict(zip(columns, padded(cells, len(columns), line))), f"line {line}"
         if cells == header or row.get("status") == UNREADABLE:
@@ -138,13 +146,6 @@ def _in_order(keys: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
     """Put each image's numbered objects in order, so that a table may be sorted by any column."""
     images = {image: place for place, image in enumerate(dict.fromkeys(key[0] for key in keys))}
     return sorted(keys, key=lambda key: (images[key[0]], int(key[1]) if key[1].isdecimal() else 0))
-
-
-def _column_names(header: list[str]) -> list[str]:
-    names = [re.sub(r"[\s-]+", "_", _IN_PIXELS.sub("", cell.lower())) for cell in header]
-    return [
-        name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name) for name in names
-    ]
 
 
 def _whole(cell: str) -> str:
