@@ -321,3 +321,17 @@ def test_unfolded_fields_are_scrolled_into_view(user, start):
     user.viewer.window.resize(1366, 700)
     user.press("▸ Scale and subject")
     user.qtbot.waitUntil(lambda: not user.panel.subject.visibleRegion().isEmpty())
+
+
+def test_a_new_landmark_inherits_no_points_from_a_deleted_one_of_its_name(user, start, unseen):
+    project, truth = start(1), unseen.shapes[0][0]
+    user.monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    user.press("Landmarks…")
+    dialog = user.panel.findChild(LandmarksDialog)
+    dialog.names.item(4).setSelected(True)
+    user.press("Remove selected", within=dialog)
+    dialog.entry.setText("apex")
+    user.press("Save", within=dialog)
+    assert project.landmark_names[-1] == "apex"
+    assert_array_equal(saved(project), [*np.delete(truth, 4, axis=0), NOWHERE])
+    assert project.record(0).status == "partial"

@@ -77,14 +77,15 @@ class Project:
         self,
         names: Iterable[str],
         *,
-        renamed: Mapping[str, str] | None = None,
+        renamed: Mapping[str, str | None] | None = None,
         outlines: Iterable[Iterable[int]] | None = None,
         discard: bool = False,
     ) -> bool:
         """Name, add, reorder or remove landmarks. Points follow their landmark's name.
 
-        `renamed` maps old names to new ones. Leaving out a landmark that a person has labelled is
-        an error unless `discard` is set. `outlines` index `names`; by default they are kept.
+        `renamed` maps old names to new ones, or to None for a landmark that is removed even if a
+        new one takes its name. Removing a landmark that a person has labelled is an error unless
+        `discard` is set. `outlines` index `names`; by default they are kept.
 
         Returns whether landmarks exchanged their names. That drops the kept model, which would
         seem to match and place them the old way round.
@@ -96,7 +97,7 @@ class Project:
         if not all(name.strip() for name in names):
             raise ValueError("a landmark needs a name")
         was = {name: name for name in old_names if name not in renamed}
-        was |= {new: old for old, new in renamed.items()}
+        was |= {new: old for old, new in renamed.items() if new is not None}
         if outlines is None:
             moved = {old_names.index(was[name]): i for i, name in enumerate(names) if name in was}
             outlines = renumber_outlines(self.outlines, moved)

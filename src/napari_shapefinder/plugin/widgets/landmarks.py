@@ -111,7 +111,7 @@ class LandmarksDialog(QDialog):
             return
         self._editor.set_landmarks(
             named.values(),
-            renamed={name: named[key] for key, name in enumerate(self._old) if key in named},
+            renamed={name: named.get(key) for key, name in enumerate(self._old)},
             outlines=renumber_outlines(self._outlines, {key: i for i, key in enumerate(named)}),
             discard=bool(removed),
         )
