@@ -3,6 +3,7 @@
 import napari
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -40,6 +41,14 @@ def test_images_of_different_sizes_and_types_open_as_one_stack(viewer, tmp_path)
     assert image.data.shape == (2, 40, 30, 3)
     assert_array_equal(image.data[:, 15, 9], [(255, 0, 0), (7, 7, 7)])
     assert_array_equal(points.data, [(0, 4, 3), (1, 36, 5)])
+
+
+def test_the_frames_of_a_stack_stay_one_subject(viewer, tmp_path):
+    tifffile.imwrite(tmp_path / "s.tif", np.zeros((2, 40, 40), np.uint8))
+    rows = [f"s.tif,{frame},{n},{9 * n + 5},{n * n + 9}" for frame in (0, 1) for n in range(3)]
+    (tmp_path / "labels.csv").write_text("\n".join(["image,frame,landmark,x,y", *rows]))
+    viewer.open(tmp_path / "labels.csv", plugin=PLUGIN)
+    assert plugin.dataset_from_layers(viewer.layers)[0].groups == ("s.tif", "s.tif")
 
 
 def test_found_points_are_saved_in_pixels_with_their_origin(viewer, model, unseen, tmp_path):

@@ -1,7 +1,7 @@
 """From napari's layers to datasets, and back."""
 
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -89,7 +89,11 @@ def dataset_to_layers(
     size, files = int(sizes.max()), dataset.images
     sources: Sources = {}
     if isinstance(files, ImageFiles):
-        groups = (None if g == n else g for g, n in zip(dataset.groups, dataset.image_names))
+        members = Counter(dataset.groups)  # A stack's first frame has the name of its subject.
+        groups = (
+            group if group != own or members[group] > 1 else None
+            for group, own in zip(dataset.groups, dataset.image_names)
+        )
         rows = map(Source, files.paths, files.frames, groups, dataset.spacings)
         sources = {(index,): row for index, row in enumerate(rows)}
     metadata = describe(dataset.landmark_names, dataset.outlines, files=sources)
