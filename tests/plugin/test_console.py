@@ -301,3 +301,16 @@ def test_the_examples_in_the_docs_run(viewer, tmp_path, monkeypatch):
         for name in plugin.__all__
         if name[0].islower() and name not in page and callable(getattr(plugin, name))
     ]
+
+
+def test_training_leaves_out_an_image_that_was_seen_to_be_cut_short(viewer, make_project):
+    project = make_project(5)
+    whole = (file := project.file(project.record(1))).read_bytes()
+    file.write_bytes(whole[:2000])
+    editor = plugin.open_project(viewer, project)
+    editor.show(1)
+    assert [record.number for record in plugin.check_images(viewer)] == [1]
+    assert plugin.train(viewer).landmark_names == project.landmark_names
+    file.write_bytes(whole)
+    assert plugin.check_images(viewer) == []
+    assert editor.record.status == "labelled"

@@ -21,6 +21,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".dcm", ".dicom")
 OVERLAY_ENDING = ".overlay.jpg"
+CANNOT_READ = "cannot read the image"
+"""How the message for a damaged file starts, after its path."""
 
 # Pillow's own limit is below ours, and would refuse large scans.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -165,7 +167,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: too many pixels: the limit is {MAX_PIXELS:,}") from None
     except Exception as error:  # Decoders raise all kinds on a damaged file.
         cause = " ".join(str(error).split()) or type(error).__name__
-        raise ValueError(f"{path}: cannot read the image: {cause}") from error
+        raise ValueError(f"{path}: {CANNOT_READ}: {cause}") from error
 
 
 def _opener(path: Path) -> Callable[[Path, ExitStack], OpenImage]:

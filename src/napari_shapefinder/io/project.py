@@ -26,6 +26,7 @@ from .project_images import (
     read_headers,
     read_records,
     resized,
+    still_damaged,
     unresized,
     with_headers,
 )
@@ -163,11 +164,11 @@ class Project:
     ) -> list[ImageRecord]:
         """Return those of `images`, by default all, that are missing, unreadable or resized."""
         records = self.images() if images is None else images
-        faulty, problems, sizes = [], [], []
-        for done, (record, header) in enumerate(with_headers(self.path.parent, records)):
+        folder, faulty, problems, sizes = self.path.parent, [], [], []
+        for done, (record, header) in enumerate(with_headers(folder, records)):
             if progress:
                 progress(done, len(records))
-            if problem := header.problem or resized(record, header):
+            if problem := header.problem or resized(record, header) or still_damaged(folder, record):
                 faulty.append(record._replace(problem=problem, status="problem"))
             elif header[:2] != (record.height, record.width):
                 sizes.append((*header[:4], record.number))

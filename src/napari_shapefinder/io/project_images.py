@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..core.types import Spacing
 from .image_names import join_frame
-from .images import image_info, open_image
+from .images import CANNOT_READ, image_info, open_image, read_image
 
 _RECORDS = """
 SELECT id, path, frame, height, width, subject, row_spacing, column_spacing, problem, edited,
@@ -126,6 +126,16 @@ def resized(record: ImageRecord, header: Header) -> str | None:
             f"it was {record.width} × {record.height} pixels when it was labelled and is now "
             f"{width} × {height}; restore the file, or delete its objects"
         )
+    return None
+
+
+def still_damaged(folder: Path, record: ImageRecord) -> str | None:
+    """Return the problem of an image that failed to decode and still does; no header shows it."""
+    if record.problem and CANNOT_READ in record.problem:
+        try:
+            read_image(folder / record.path, frame=record.frame)
+        except (OSError, ValueError):
+            return record.problem
     return None
 
 
