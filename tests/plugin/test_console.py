@@ -90,6 +90,27 @@ def test_a_drawn_region_limits_the_search(viewer, model, unseen, kind):
         assert_seen_at(viewer, image, truth)
 
 
+def test_a_folder_is_searched_again_in_another_region(viewer, make_project, model, unseen):
+    editor = plugin.open_project(viewer, make_project())
+    for truth in unseen.shapes[3]:
+        region = plugin.draw_region(viewer)
+        region.add_rectangles([truth.min(axis=0), truth.max(axis=0)])
+        assert plugin.find_all(viewer, model, region=region) == 8
+        (found,) = editor.project.labels(3).instances
+        assert_allclose(found.points, truth, atol=3 * NEAR)
+        assert plugin.find_all(viewer, model, region=region) == 0
+
+
+def test_a_region_that_cannot_serve_a_folder_is_refused_first(viewer, make_project, folder, model):
+    editor = plugin.open_project(viewer, make_project())
+    with pytest.raises(ValueError, match="region is empty"):
+        plugin.find_all(viewer, model, region=np.zeros((320, 400), bool))
+    Image.new("L", (50, 50)).save(folder / "wing_006.png")
+    with pytest.raises(ValueError, match=r"one size, and wing_006\.png has another"):
+        plugin.find_all(viewer, model, region=np.ones((320, 400), bool))
+    assert {record.status for record in editor.records} == {"unlabelled"}
+
+
 def test_a_dragged_point_stays_pinned_while_the_rest_fit_again(viewer, model, unseen):
     viewer.add_image(unseen.images[0])
     plugin.workbench(viewer).use_model(model)

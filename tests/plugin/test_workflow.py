@@ -137,6 +137,18 @@ def test_review_corrects_rejects_and_accepts_by_one_key_each(user, searched, tmp
     assert float(rows[0]["distance_front hinge_apex_px"]) == pytest.approx(length, rel=1e-4)
 
 
+def test_a_drawn_region_holds_for_the_whole_folder(user, searched, unseen):
+    truth = unseen.shapes[3][0]
+    user.go_to("Find")
+    user.press("▸ Options")
+    user.press("Draw region")
+    user.drag(truth.min(axis=0), truth.max(axis=0))
+    user.press("Whole folder")
+    assert "Searched 6 images in the region" in user.panel.outcome.text()
+    (found,) = searched.project.labels(3).instances
+    assert error(found.points, [truth]) < NEAR
+
+
 def test_enter_in_a_text_field_accepts_nothing(user, searched):
     field = user.go_to("Label").subject
     user.press("▸ Scale and subject")

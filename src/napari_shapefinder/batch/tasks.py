@@ -45,6 +45,8 @@ class Job:
         """Refuse a wrong option now, before it makes every image seem unreadable."""
         options = {name: value for name, value in self.search.items() if name != "region"}
         self.model.find(np.zeros((8, 8)), **options)
+        if (region := self.search.get("region")) is not None and not np.any(region):
+            raise ValueError("region is empty")
 
 
 def search_file(job: Job, task: Task) -> list[ImageResult]:

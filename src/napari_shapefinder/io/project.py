@@ -1,5 +1,6 @@
 """A project: one file that holds the landmarks, the images' names and every point."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -168,7 +169,11 @@ class Project:
         for done, (record, header) in enumerate(with_headers(folder, records)):
             if progress:
                 progress(done, len(records))
-            if problem := header.problem or resized(record, header) or still_damaged(folder, record):
+            if (
+                problem := header.problem
+                or resized(record, header)
+                or still_damaged(folder, record)
+            ):
                 faulty.append(record._replace(problem=problem, status="problem"))
             elif header[:2] != (record.height, record.width):
                 sizes.append((*header[:4], record.number))
@@ -406,6 +411,9 @@ def read_project_dataset(path: FilePath) -> Dataset:
 
 def search_name(model: "Model", options: Mapping[str, Any]) -> str:
     """Return what an image's `searched_by` is after a search with these options."""
+    if options.get("region") is not None:  # The text of a large array leaves most of it out.
+        mask = np.packbits(np.asarray(options["region"], dtype=bool))
+        options = {**options, "region": hashlib.sha256(mask.tobytes()).hexdigest()[:12]}
     given = (f"{name}={value}" for name, value in sorted(options.items()) if value is not None)
     return " ".join([model.fingerprint, *given])
 

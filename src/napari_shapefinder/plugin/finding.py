@@ -127,17 +127,20 @@ def find_all(
     viewer: ViewerModel,
     model: Model | None = None,
     *,
+    region: Any = None,
     executor: Executor | None = None,
     **search: Any,
 ) -> Steps:
     """Search, on every core, the project's images that nobody has worked on; return how many.
 
-    Results are saved as they come, so a search that was stopped goes on where it was.
+    Results are saved as they come, so a search that was stopped goes on where it was. `region`, a
+    Shapes layer or a boolean mask, gives the same pixels of every image, so all need its size.
     """
     bench = workbench(viewer)
     editor = bench.project_editor()
     model, project = bench.model_or(model), editor.project
     bench.editor_of(editor.image, model)
+    search = editor.picture.search_options(region, search)
     name = search_name(model, search)
     waiting: dict[Path, dict[int, ImageRecord]] = defaultdict(dict)
     left = [r for r in project.images() if not r.edited and r.searched_by != name]
@@ -145,9 +148,14 @@ def find_all(
         record.number for record in (yield lambda report: project.check(left, progress=report))
     }
     editor.reload()
-    for record in left:
-        if record.number not in faulty:
-            waiting[project.file(record)][record.frame] = editor.records[record.number]
+    usable = [editor.records[record.number] for record in left if record.number not in faulty]
+    for record in usable:
+        if region is not None and np.shape(search["region"]) != (record.height, record.width):
+            raise ValueError(
+                f"A region needs images of one size, and {record.name} has another. "
+                "Clear the region under Options, or search one image at a time."
+            )
+        waiting[project.file(record)][record.frame] = record
     spacings = [next(iter(frames.values())).spacing for frames in waiting.values()]
     results = batch.iter_results(
         model, list(waiting), executor=executor, spacings=spacings, **search
@@ -165,8 +173,8 @@ def find_all(
 
     with closing(results):
         wanted = (result for result in results if result.frame in waiting[result.path])
-        yield from _in_rounds(wanted, len(left) - len(faulty), save)
-    return len(left) - len(faulty)
+        yield from _in_rounds(wanted, len(usable), save)
+    return len(usable)
 
 
 def draw_region(viewer: ViewerModel, *, layer: Image | str | None = None) -> Shapes:

@@ -108,25 +108,20 @@ class FindPanel(Panel):
         options = self.options.values() | (
             {"max_objects": self.most.value()} if self.most.value() else {}
         )
-        if action is finding.find_all and "region" in options:
-            raise ValueError(
-                "A region belongs to one image or stack. Clear it under Options first."
-            )
-        self.run(action.steps(self.viewer, **options), self._tell)
+        where = " in the region" * ("region" in options)
+        self.run(action.steps(self.viewer, **options), partial(self._tell, where))
 
-    def _tell(self, found: list[Fit] | int) -> None:
+    def _tell(self, where: str, found: list[Fit] | int) -> None:
         self._about = self.bench.model, self.bench.editor and self.bench.editor.key
         if isinstance(found, int):
-            review = " Go on to Review." * bool(self.bench.editor)
-            self.outcome.setText(
-                (f"Searched {found} images." if found else "No image is left to search.") + review
-            )
+            done = f"Searched {found} images{where}." if found else "No image is left to search."
+            self.outcome.setText(done + " Go on to Review." * bool(self.bench.editor))
         elif found:
             scores = ", ".join(f"{fit.score:.2f}" for fit in found[:8]) + ", …" * (len(found) > 8)
             doubt = " Check what is outlined in pink." * any(fit.needs_review for fit in found)
-            self.outcome.setText(f"Found {len(found)}, scoring {scores}.{doubt}")
+            self.outcome.setText(f"Found {len(found)}{where}, scoring {scores}.{doubt}")
         else:
-            self.outcome.setText("Nothing found. Widen the options, or mark rough points.")
+            self.outcome.setText(f"Nothing found{where}. Widen the options, or mark rough points.")
 
     def _refit(self) -> None:
         self.bench.model_or()

@@ -27,7 +27,9 @@ class SearchOptions:
         self.mirrored = QComboBox()
         self.mirrored.addItems(list(_HANDS))
         draw = button(
-            "Draw region", lambda: finding.draw_region(panel.viewer), "Search only inside it"
+            "Draw region",
+            lambda: finding.draw_region(panel.viewer),
+            "Search only inside it, on this image, every frame or the whole folder",
         )
         clear = button("Clear", lambda: self._bench.clear_helpers(finding.REGION))
         fields = {name.capitalize(): row(*widgets) for name, widgets in self.ranges.items()}
