@@ -25,7 +25,7 @@ from .io.formats.long_csv import Origins
 from .io.formats.records import PREDICTED
 from .io.image_names import relative_name, subject_of
 from .io.images import ImageFiles
-from .io.labels import PROJECT_SUFFIX, written_format
+from .io.labels import PROJECT_SUFFIX, check_label_output
 from .io.measurements import sliders_path
 from .io.outputs import check_output
 
@@ -88,7 +88,7 @@ def find(options: Namespace) -> int:
     files, pattern = image_files(options.images), options.group_pattern
     if not files:
         raise ValueError(f"{options.images[0]}: it holds no JPEG, PNG, BMP, TIFF or DICOM images")
-    _check_label_output(options, [options.model, *files])
+    format = _checked_format(options, [options.model, *files])
     names = (relative_name(file, options.output.parent) for file in files)
     groups = [subject_of(name, pattern) for name in names] if pattern else None
     model = sf.load_model(options.model)
@@ -117,7 +117,7 @@ def find(options: Namespace) -> int:
         f"{summary.statuses.total():,} images; {summary.needs_review:,} need review."
     )
     # Only the long table lists these images, so for other formats none is left unsaid.
-    most = _LISTED if written_format(options.output, options.format) == "long" else None
+    most = _LISTED if format == "long" else None
     _print_list("Images with nothing found", summary.nothing_found, most)
     _print_list("Unreadable images", summary.errors, most, file=sys.stderr)
     print(f"Wrote {options.output}")
@@ -146,9 +146,8 @@ def evaluate(options: Namespace) -> None:
 
 def convert(options: Namespace) -> None:
     """Write labels in another format."""
-    _check_label_output(options, [options.labels])
+    is_long = _checked_format(options, [options.labels]) == "long"
     dataset = _read_labels(options)
-    is_long = written_format(options.output, options.format) == "long"
     origins = _origins(options.labels, dataset) if is_long and options.predictions else None
     sf.write_dataset(
         dataset, options.output, format=options.format, overwrite=options.overwrite, origins=origins
@@ -178,11 +177,10 @@ def _check_output(options: Namespace, output: Path) -> None:
     check_output(output, overwrite=options.overwrite, inputs=[options.labels])
 
 
-def _check_label_output(options: Namespace, inputs: Sequence[Path]) -> None:
-    """A folder of .pts files may exist already; its writer checks each file."""
-    is_folder = written_format(options.output, options.format) == "pts" and options.output.is_dir()
-    if not is_folder or any(path.exists() and path.samefile(options.output) for path in inputs):
-        check_output(options.output, overwrite=options.overwrite, inputs=inputs)
+def _checked_format(options: Namespace, inputs: Sequence[Path]) -> str:
+    return check_label_output(
+        options.output, options.format, overwrite=options.overwrite, inputs=inputs
+    )
 
 
 def _read_labels(options: Namespace) -> Dataset:

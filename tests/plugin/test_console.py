@@ -173,6 +173,15 @@ def test_the_folder_search_resumes_lists_faults_and_exports_every_image(
     assert sum(map(len, sf.read_dataset(tmp_path / "mine.tps").shapes)) == 1
 
 
+@pytest.mark.parametrize("name", ["labels.csv", "labels.pts"])
+def test_an_export_never_replaces_the_labels_that_a_project_came_from(viewer, make_project, name):
+    project = make_project(1)
+    sf.write_dataset(project.dataset(), source := project.path.with_name(name))
+    plugin.open_project(viewer, source, labels=True)
+    with pytest.raises(FileExistsError, match="also an input"):
+        plugin.export(viewer, source, overwrite=True)
+
+
 def test_a_result_goes_to_its_own_image_after_the_user_has_stepped_on(
     viewer, make_project, model, unseen
 ):

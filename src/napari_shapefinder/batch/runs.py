@@ -20,7 +20,7 @@ from ..core.types import Progress
 from ..io.image_names import join_frame
 from ..io.images import OVERLAY_ENDING, FilePath, image_info, list_images
 from ..io.journal import journal_path, open_journal
-from ..io.labels import check_pixels, written_format
+from ..io.labels import check_label_output, check_pixels
 from ..io.outputs import check_output
 from ..io.results import ImageResult, write_results
 from .tasks import Job, Task
@@ -129,9 +129,8 @@ def find_to_file(
         raise ValueError("there are no JPEG, PNG, BMP, TIFF or DICOM images to search")
     if groups is not None and len(groups) != len(tasks):
         raise ValueError(f"there are {len(tasks)} files but {len(groups)} groups")
-    format = written_format(target, format)
-    if format != "pts" or not target.is_dir():
-        check_output(target, overwrite=overwrite, inputs=(task.path for task in tasks))
+    inputs = [task.path for task in tasks]
+    format = check_label_output(target, format, overwrite=overwrite, inputs=inputs)
     job, summary = Job(model, search), BatchSummary()
     if overlays is not None:
         tasks = _with_overlays(tasks, Path(overlays), overwrite or journal_path(target).exists())
@@ -152,7 +151,7 @@ def find_to_file(
                     done, frames = done + 1, []
                 if progress:
                     progress(summary.resumed_files + done, len(tasks))
-        saved = map(journal.load, keys, (task.path for task in tasks), groups or [""] * len(tasks))
+        saved = map(journal.load, keys, inputs, groups or [""] * len(tasks))
         write_results(
             (summary.count(result) for results in saved for result in results),
             target,

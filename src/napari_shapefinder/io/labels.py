@@ -26,7 +26,7 @@ from .formats.records import Labels
 from .formats.text import Numbers, read_text, table_rows
 from .image_names import ImageFinder, join_frame, relative_name
 from .images import FilePath, ImageFiles, list_files
-from .outputs import check_output
+from .outputs import check_output, is_among
 from .placement import place
 
 PROJECT_SUFFIX = ".shapeproject"
@@ -168,6 +168,19 @@ def written_format(path: Path, format: str | None) -> str:
     if format is None and path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise ValueError(f"{path}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
     return format or WRITTEN_SUFFIXES[path.suffix.lower()]
+
+
+def check_label_output(
+    path: Path, format: str | None, *, overwrite: bool, inputs: Sequence[FilePath]
+) -> str:
+    """As `check_output`, ahead of long work, and return the `written_format`.
+
+    A folder for .pts files may exist already; its writer checks each file.
+    """
+    format = written_format(path, format)
+    if not (format == "pts" and path.is_dir()) or is_among(path, inputs):
+        check_output(path, overwrite=overwrite, inputs=inputs)
+    return format
 
 
 def check_pixels(format: str, image: str, spacing: Spacing | None) -> None:

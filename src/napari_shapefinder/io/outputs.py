@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from .atomic import in_existing_folder
 from .images import FilePath
 
 
 def check_output(path: FilePath, *, overwrite: bool, inputs: Iterable[FilePath] = ()) -> Path:
     """Return `path` if it may be written. One of `inputs` never may."""
-    target = Path(path)
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"{target}: the folder {target.parent} does not exist")
+    target = in_existing_folder(path)
     if target.exists():
-        if any(Path(source).exists() and target.samefile(source) for source in inputs):
+        if is_among(target, inputs):
             raise FileExistsError(f"{target} is also an input; choose another name")
         if target.is_dir():
             raise IsADirectoryError(f"{target} is a folder; name a file")
@@ -22,3 +21,8 @@ def check_output(path: FilePath, *, overwrite: bool, inputs: Iterable[FilePath] 
                 "or give overwrite=True (in a command, --overwrite)"
             )
     return target
+
+
+def is_among(existing: Path, paths: Iterable[FilePath]) -> bool:
+    """Whether any of `paths` leads to an existing file or folder."""
+    return any(Path(path).exists() and existing.samefile(path) for path in paths)

@@ -12,9 +12,10 @@ from ..core.masks import masks_from_outlines
 from ..core.measurements import measure
 from ..core.types import Progress
 from ..io.images import FilePath
+from ..io.labels import PROJECT_SUFFIX, check_label_output
 from ..io.measurements import write_measurements
 from ..io.outputs import check_output
-from ..io.project import PROJECT_SUFFIX
+from ..io.project import Project
 from ..io.results import write_results
 from .bench import workbench
 from .layer_editor import LayerEditor
@@ -42,10 +43,7 @@ def export(
     project = editor.project
     if not any(record.objects or record.searched_by for record in editor.records):
         raise ValueError("Label or find some objects first.")
-    if format != "pts" and Path(path).suffix != ".pts":
-        # The project's name holds that of the label file that it was started from.
-        inputs = [str(project.path), str(project.path).removesuffix(PROJECT_SUFFIX)]
-        check_output(path, overwrite=overwrite, inputs=inputs)
+    check_label_output(Path(path), format, overwrite=overwrite, inputs=_inputs(project))
     yield lambda progress: write_results(
         _counted(project.results(predictions=predictions), len(editor.records), progress),
         path,
@@ -68,7 +66,7 @@ def export_measurements(
 ) -> Steps:
     """Write one row for each of the project's objects; `options` are those of `measure`."""
     project = workbench(viewer).project_editor().project
-    check_output(path, overwrite=overwrite, inputs=[str(project.path).removesuffix(PROJECT_SUFFIX)])
+    check_output(path, overwrite=overwrite, inputs=_inputs(project))
 
     def work(progress: Progress) -> list[Path]:
         records = project.images()
@@ -104,6 +102,11 @@ def to_labels(viewer: ViewerModel, *, layer: Image | str | None = None) -> Steps
     masks = Labels((yield fill), name=f"{name} masks", **transform_of(image))
     bench.viewer.layers.append(masks)
     return masks
+
+
+def _inputs(project: Project) -> list[str]:
+    """Return the project's file, and the labels that it was started from, whose name it holds."""
+    return [str(project.path), str(project.path).removesuffix(PROJECT_SUFFIX)]
 
 
 def _counted(items: Iterable[_T], total: int, progress: Progress) -> Iterator[_T]:

@@ -12,6 +12,7 @@ from ..core.synthetic import make_sample
 from ..core.types import Progress
 from ..io import project as projects
 from ..io.images import FilePath, ImageFiles, list_images
+from ..io.labels import PROJECT_SUFFIX
 from ..io.project import Project
 from .bench import workbench
 from .project_editor import ProjectEditor
@@ -109,5 +110,5 @@ def write_sample(folder: FilePath, *, count: int = 24, labelled: int = 1) -> Pat
         landmark_names=sample.landmark_names,
         outlines=sample.outlines,
     )
-    projects.create_project(target / f"landmarks{projects.PROJECT_SUFFIX}", labels)
+    projects.create_project(target / f"landmarks{PROJECT_SUFFIX}", labels)
     return target

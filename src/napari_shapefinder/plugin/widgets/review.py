@@ -9,6 +9,7 @@ from napari import Viewer
 from napari.utils import notifications
 from qtpy.QtWidgets import QLabel, QLineEdit
 
+from ...io.measurements import sliders_path
 from ...io.project_images import ImageRecord, worst_first
 from .. import exporting, style, training
 from ..tasks import plain
@@ -99,7 +100,7 @@ class ReviewPanel(Panel):
         self.bench.project_editor()
         if not (path := dialogs.file_to_save(self, "measurements", ["Table (*.csv)"])[0]):
             return
-        sliders = Path(path).with_stem(f"{Path(path).stem}_sliders")
+        sliders = sliders_path(Path(path))
         if not sliders.exists() or dialogs.confirm(self, f"{sliders.name} exists. Replace it too?"):
             distances, angles = (_groups(field.text()) for field in (self.distances, self.angles))
             options = {
