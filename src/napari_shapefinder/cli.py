@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     convert = command("convert", "write labels in another format")
     _add_labels(convert, predictions=True)
     convert.add_argument("output", type=Path, metavar="OUT", help=".csv, .tps, .xml, .json or .pts")
-    convert.add_argument("--overwrite", action="store_true", help="replace an existing output")
+    _add_overwrite(convert)
     _add_format(convert)
 
     measure = command("measure", "write sizes, Procrustes coordinates and more, one row an object")
@@ -96,6 +96,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_output(parser: argparse.ArgumentParser, what: str, required: bool = True) -> None:
     parser.add_argument("-o", "--output", type=Path, required=required, metavar="OUT", help=what)
+    _add_overwrite(parser)
+
+
+def _add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an existing output")
 
 

@@ -24,7 +24,7 @@ from .io.atomic import atomic_path
 from .io.formats.long_csv import Origins
 from .io.formats.records import PREDICTED
 from .io.image_names import relative_name, subject_of
-from .io.images import ImageFiles
+from .io.images import IMAGE_KINDS, ImageFiles
 from .io.labels import PROJECT_SUFFIX, check_label_output
 from .io.measurements import sliders_path
 from .io.outputs import check_output
@@ -87,7 +87,7 @@ def find(options: Namespace) -> int:
             raise FileNotFoundError(f"{path}: there is no such image or folder")
     files, pattern = image_files(options.images), options.group_pattern
     if not files:
-        raise ValueError(f"{options.images[0]}: it holds no JPEG, PNG, BMP, TIFF or DICOM images")
+        raise ValueError(f"{options.images[0]}: it holds no {IMAGE_KINDS} images")
     format = _checked_format(options, [options.model, *files])
     names = (relative_name(file, options.output.parent) for file in files)
     groups = [subject_of(name, pattern) for name in names] if pattern else None

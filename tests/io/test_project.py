@@ -15,7 +15,7 @@ from PIL import Image
 from napari_shapefinder.core.dataset import Dataset
 from napari_shapefinder.core.results import Fit
 from napari_shapefinder.io.images import ImageFiles
-from napari_shapefinder.io.project import create_project, open_project, read_project_dataset
+from napari_shapefinder.io.project import create_project, open_project
 from napari_shapefinder.io.project_images import worst_first
 from napari_shapefinder.io.project_labels import Instance
 from napari_shapefinder.io.results import write_results
@@ -86,7 +86,7 @@ for step in itertools.count():
         finished = [child.stdout.readline() for _ in range(20)]
         child.kill()
         finished += child.stdout.readlines()
-    shapes = read_project_dataset(project.path).shapes[0]
+    shapes = open_project(project.path).dataset().shapes[0]
     assert len(shapes) - len(finished) in (0, 1)
     assert_array_equal(shapes, np.arange(len(shapes)).repeat(8).reshape(-1, 4, 2))
 

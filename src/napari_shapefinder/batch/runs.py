@@ -18,7 +18,7 @@ from ..core.dataset import as_spacing
 from ..core.model import Model
 from ..core.types import Progress
 from ..io.image_names import join_frame
-from ..io.images import OVERLAY_ENDING, FilePath, image_info, list_images
+from ..io.images import IMAGE_KINDS, OVERLAY_ENDING, FilePath, image_info, list_images
 from ..io.journal import journal_path, open_journal
 from ..io.labels import check_label_output, check_pixels
 from ..io.outputs import check_output
@@ -126,7 +126,7 @@ def find_to_file(
     """
     tasks, target = _tasks(files, spacing, spacings), Path(output)
     if not tasks:
-        raise ValueError("there are no JPEG, PNG, BMP, TIFF or DICOM images to search")
+        raise ValueError(f"there are no {IMAGE_KINDS} images to search")
     if groups is not None and len(groups) != len(tasks):
         raise ValueError(f"there are {len(tasks)} files but {len(groups)} groups")
     inputs = [task.path for task in tasks]

@@ -53,9 +53,7 @@ def mean_offsets(labelled: Array, found: Array) -> tuple[Array, Array]:
 
     Both are in % of the diameter, so the offsets' mean is the bias whatever the pose and hand.
     """
-    mirrored = find_hands(to_complex(labelled))
-    truth, fits = (reflect(to_complex(points), mirrored) for points in (labelled, found))
-    mean = procrustes(truth)[0]
+    truth, fits, mean = _in_one_hand(labelled, found)
     mean = mean * 100 / diameter(to_points(mean))
     return to_points(mean), to_points((fits - truth) / similarity(mean, truth)[0])
 
@@ -65,12 +63,17 @@ def shape_scores(labelled: Array, found: Array, components: int = 3) -> Array:
 
     A slope below 1 of the second against the first is shrinkage towards the mean shape.
     """
-    mirrored = find_hands(to_complex(labelled))
-    truth, fits = (reflect(to_complex(points), mirrored) for points in (labelled, found))
-    mean = procrustes(truth)[0]
+    truth, fits, mean = _in_one_hand(labelled, found)
     aligned = to_points(align(np.stack([truth, fits]), mean))
     centred = (aligned - aligned[0].mean(axis=0)).reshape(2, len(truth), -1)
     return centred @ principal_components(centred[0], 1.0)[0][:components].T
+
+
+def _in_one_hand(labelled: Array, found: Array) -> tuple[Array, Array, Array]:
+    """Return (m, n) complex labels and fits in the first label's hand, and the labels' mean."""
+    mirrored = find_hands(to_complex(labelled))
+    truth, fits = (reflect(to_complex(points), mirrored) for points in (labelled, found))
+    return truth, fits, procrustes(truth)[0]
 
 
 def _dice(paths: Array) -> float:

@@ -20,6 +20,7 @@ from ..core.types import Array, Spacing
 FilePath: TypeAlias = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".dcm", ".dicom")
+IMAGE_KINDS = "JPEG, PNG, BMP, TIFF or DICOM"
 OVERLAY_ENDING = ".overlay.jpg"
 CANNOT_READ = "cannot read the image"
 """How the message for a damaged file starts, after its path."""
@@ -162,7 +163,7 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except Image.UnidentifiedImageError:
-        raise ValueError(f"{path}: not a JPEG, PNG, BMP, TIFF or DICOM image") from None
+        raise ValueError(f"{path}: not a {IMAGE_KINDS} image") from None
     except Image.DecompressionBombError:
         raise ValueError(f"{path}: too many pixels: the limit is {MAX_PIXELS:,}") from None
     except Exception as error:  # Decoders raise all kinds on a damaged file.

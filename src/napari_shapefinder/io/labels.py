@@ -94,19 +94,11 @@ def read_dataset(
     if images is not None and not Path(images).is_dir():
         raise FileNotFoundError(f"{images}: there is no such folder")
     if source.suffix.lower() == PROJECT_SUFFIX:
-        from .project import Project, read_project_dataset  # Projects start from this function.
+        from .project import Project  # Projects start from this function.
 
-        if predictions:
-            return Project(source).dataset(predictions=True)
-        return read_project_dataset(source)
+        return Project(source).dataset(predictions=predictions)
     options = _Options(
-        y_axis,
-        first_pixel,
-        category,
-        individuals,
-        curve_points,
-        mask_values,
-        predictions,
+        y_axis, first_pixel, category, individuals, curve_points, mask_values, predictions
     )
     try:
         if source.is_dir():

@@ -19,7 +19,7 @@ from ..core.types import Array, Progress
 from . import project_tables as tables
 from .atomic import atomic_path
 from .image_names import relative_name
-from .images import FilePath, ImageFiles, list_images, read_image
+from .images import IMAGE_KINDS, FilePath, ImageFiles, list_images, read_image
 from .labels import PROJECT_SUFFIX, read_dataset
 from .project_images import (
     ImageRecord,
@@ -32,15 +32,12 @@ from .project_images import (
     with_headers,
 )
 from .project_import import import_labels, read_instances
-from .project_labels import ImageLabels, Instance
+from .project_labels import LEAST_POINTS, ImageLabels, Instance
 from .project_tables import transaction
 from .results import ImageResult
 
 if TYPE_CHECKING:
     from ..core.model import Model
-
-LEAST_POINTS = 3
-"""An object with fewer of a person's points says nothing about shape."""
 
 
 class Project:
@@ -358,7 +355,7 @@ def open_project(
     if found:
         return Project(found[0])
     if not (files := list_images(source)):
-        raise ValueError(f"{source}: there are no JPEG, PNG, BMP, TIFF or DICOM images in it")
+        raise ValueError(f"{source}: there are no {IMAGE_KINDS} images in it")
     return create_project(source / f"landmarks{PROJECT_SUFFIX}", files, progress=progress)
 
 
@@ -402,11 +399,6 @@ def create_project(
         else:
             project.add_images(source, progress=progress)
     return Project(path)
-
-
-def read_project_dataset(path: FilePath) -> Dataset:
-    """Return the points of a project file that a person placed or accepted."""
-    return Project(path).dataset()
 
 
 def search_name(model: "Model", options: Mapping[str, Any]) -> str:

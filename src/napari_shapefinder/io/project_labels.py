@@ -15,6 +15,8 @@ from ..core.types import Array
 from .formats.records import ACCEPTED, PLACED, PREDICTED
 from .results import ObjectResult
 
+LEAST_POINTS = 3
+"""An object with fewer of a person's points says nothing about shape."""
 # Two objects are the same one if their landmarks are this close, as a share of its radius.
 _SAME_OBJECT = 0.3
 
@@ -72,6 +74,11 @@ class Instance:
     def settled_points(self) -> Array:
         """(n, 2) the points that a person placed or accepted, and NaN for the others."""
         return np.where(self.settled[:, None], self.points, np.nan)
+
+    @property
+    def is_trainable(self) -> bool:
+        """Whether a person has placed or accepted enough of its points to learn from."""
+        return bool((self.settled & self.present).sum() >= LEAST_POINTS)
 
     def placed(self, landmarks: Iterable[int], points: ArrayLike) -> Self:
         """Return it with a person's (k, 2) `points` at k `landmarks`; NaN marks one missing."""

@@ -18,7 +18,6 @@ from ..core.masks import outlines_from_masks
 from ..core.types import Array
 from ..io.image_names import image_shapes
 from ..io.images import ImageFiles, image_info
-from ..io.project import LEAST_POINTS
 from ..io.project_import import read_instances
 from ..io.project_labels import Instance
 from . import style
@@ -169,8 +168,7 @@ def dataset_from_layers(
                 raise ValueError(f"{points.name!r} has other landmarks than {pairs[0][1].name!r}.")
             order = [labels.names.index(name) for name in names]
             for plane, items in labels.objects.items():
-                kept = (i for i in items if (i.settled & i.present).sum() >= LEAST_POINTS)
-                if objects := [item.settled_points[order] for item in kept]:
+                if objects := [item.settled_points[order] for item in items if item.is_trainable]:
                     found.append((Picture.of(image, plane), objects))
     pictures = [picture for picture, _ in found]
     known = {image: sources_of(image) for image, _ in pairs}

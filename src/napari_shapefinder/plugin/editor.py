@@ -10,6 +10,7 @@ import numpy as np
 from napari.layers import Image, Layer
 from numpy.typing import ArrayLike
 
+from ..core.dataset import landmark_index
 from ..core.outlines import resample_curve
 from ..core.results import Fit
 from ..io.project import check_model
@@ -109,7 +110,7 @@ class Editor(ABC):
         self, point: ArrayLike, *, landmark: int | str | None = None, instance: int | None = None
     ) -> None:
         """Place or move a landmark, by default the next. Predicted ones then fit around it."""
-        index = self._next() if landmark is None else self._index(landmark)
+        index = self._next() if landmark is None else landmark_index(landmark, self.names)
         self.place_many(
             [(self.instance if instance is None else instance, index)], np.array([point])
         )
@@ -289,13 +290,10 @@ class Editor(ABC):
             starts.append(item.settled_points)
 
         def search(_: object) -> Fit:
-            options: dict[str, Any] = {
-                "pinned": pinned,
-                "history": True,
-                "spacing": picture.spacing,
-            }
-            pixels = picture.read()
-            return max((model.refine(pixels, s, **options) for s in starts), key=lambda f: f.score)
+            refine = partial(
+                model.refine, picture.read(), pinned=pinned, history=True, spacing=picture.spacing
+            )
+            return max(map(refine, starts), key=lambda fit: fit.score)
 
         def change(labels: ImageLabels) -> ImageLabels:
             return labels.with_instance(number, item.fitted(fit, model.fingerprint))
@@ -321,17 +319,12 @@ class Editor(ABC):
         self.draw()
 
     def _aim(self, instance: int | None, landmark: int | str | None = None) -> None:
-        index = None if landmark is None else self._index(landmark)
+        index = None if landmark is None else landmark_index(landmark, self.names)
         self._choice = (None, 0, None) if instance is None else (self.key, instance, index)
 
     def _instance_of(self, labels: ImageLabels, number: int) -> Instance:
         exists = number < len(labels.instances)
         return labels.instances[number] if exists else Instance.blank(len(self.names))
-
-    def _index(self, landmark: int | str) -> int:
-        if landmark not in (self.names if isinstance(landmark, str) else range(len(self.names))):
-            raise ValueError(f"There is no landmark {landmark!r}.")
-        return self.names.index(landmark) if isinstance(landmark, str) else int(landmark)
 
     def _next(self) -> int:
         if not self.names:

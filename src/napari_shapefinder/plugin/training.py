@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer, Points
 from napari.utils import notifications
@@ -17,7 +16,6 @@ from ..io import model_file
 from ..io.formats.records import PREDICTED
 from ..io.images import FilePath
 from ..io.outputs import check_output
-from ..io.project import LEAST_POINTS
 from .assistant import LEAST_OBJECTS
 from .bench import Workbench, workbench
 from .convert import dataset_from_layers
@@ -96,8 +94,7 @@ def show_suspect(viewer: ViewerModel, suspect: Suspect) -> None:
     if not numbers:
         raise ValueError(f"{suspect.image_name} is not in this project.")
     editor.show(numbers[0])
-    counts = np.array([(item.settled & item.present).sum() for item in editor.labels.instances])
-    trained = np.flatnonzero(counts >= LEAST_POINTS).tolist()
+    trained = [number for number, item in enumerate(editor.labels.instances) if item.is_trainable]
     if suspect.instance < len(trained) and bench.model_or().landmark_names == editor.names:
         editor.choose(instance=trained[suspect.instance])
         editor.zoom_to(editor.instance, suspect.landmarks)
