@@ -1,7 +1,6 @@
 """The Label widget."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,14 +15,13 @@ from ...core.types import Array
 from ...io.images import list_images
 from ...io.labels import LABEL_SUFFIXES, PROJECT_SUFFIX
 from ...io.project import create_project, nearby_project
-from ...io.project_images import ImageRecord
 from .. import opening, style
 from ..project_editor import ProjectEditor
 from ..tasks import Steps
 from . import dialogs
+from .guide import Guide
 from .landmarks import LandmarksDialog
 from .panel import Panel, button, check_box, fill, folded, guarded, row, text_label
-from .sketch import Sketch, crop_around
 from .table import Table
 
 _LABEL_FILES = f"Projects and labels (*{' *'.join([PROJECT_SUFFIX, *LABEL_SUFFIXES])})"
@@ -60,12 +58,10 @@ class LabelPanel(Panel):
         )
         self.landmarks.setFixedWidth(155)
         self.landmarks.setTextElideMode(Qt.TextElideMode.ElideRight)
-        self.guide = Sketch("Your first object will show here, as a guide to the order.")
+        self.guide = Guide()
         self.guide.picked.connect(
             guarded(lambda i: self._edit("choose", landmark=i), arguments=True)
         )
-        self._example: ImageRecord | None = None
-        self._guide: tuple[Any, ...] = (None,)
         self._origins: list[str] = []
         self._names: list[str] = []
         self.objects = QComboBox()
@@ -193,6 +189,8 @@ class LabelPanel(Panel):
             return "Open a folder of images to begin. Every edit is saved there at once."
         record, count, item = editor.record, len(editor.labels.instances), editor.current
         self._origins = np.where(item.settled & ~item.present, "missing", item.origins).tolist()
+        short = style.short_names(editor.names)
+        self._names = [n if n == s else f"{s}  {n}" for s, n in zip(short, editor.names)]
         self.images.show_items(editor.records, editor.key)
         self.landmarks.show_items(range(len(editor.names)), editor.landmark)
         self.objects.clear()
@@ -202,7 +200,7 @@ class LabelPanel(Panel):
         self.spacing.setText(" × ".join(sizes) or "not known")
         if self.subject.text() != (record.subject or ""):
             self.subject.setText(record.subject or "")
-        self._draw_guide(editor)
+        self.guide.follow(editor)
         return self._advice(editor)
 
     def _advice(self, editor: ProjectEditor) -> str:
@@ -232,38 +230,6 @@ class LabelPanel(Panel):
     def _landmark_cells(self, index: int) -> tuple[str, str]:
         marks = {"": "", "missing": "✕", "predicted": "?"}
         return self._names[index], marks.get(self._origins[index], "✓")
-
-    def _draw_guide(self, editor: ProjectEditor) -> None:
-        short = style.short_names(editor.names)
-        self._names = [n if n == s else f"{s}  {n}" for s, n in zip(short, editor.names)]
-        done = (r for r in editor.records if r.objects and r.edited and not r.problem)
-        example = next((r for r in done if r.finished or r.number != editor.key), None)
-        if example is not self._example:  # An edit makes a new record.
-            self._example = example
-            self.bench.spawn(self._load_example(editor, example))
-        points, backdrop, model = np.empty((0, 2)), {}, self.bench.model
-        if example and self._guide[0] == editor.names:
-            _, points, backdrop = self._guide
-        elif model and model.landmark_names == editor.names:
-            points = model.shape.mean
-        ringed = [editor.landmark] if len(points) and editor.landmark is not None else []
-        outlines = editor.outlines if len(points) else ()
-        self.guide.draw(points, outlines, names=editor.names, ringed=ringed, **backdrop)
-
-    def _load_example(self, editor: ProjectEditor, example: ImageRecord | None) -> Steps:
-        def load(_: object) -> tuple[Any, ...]:
-            names, objects = project.landmark_names, project.labels(number).instances
-            points = max(objects, key=lambda item: item.present.sum()).points
-            picture, box = crop_around(project.read_image(number), points)
-            return names, points, {"picture": picture, "box": box}
-
-        if example:
-            project, number = editor.project, example.number
-            with suppress(OSError, ValueError):  # The check of the images reports those.
-                guide = yield load
-                if self._example is example:
-                    self._guide = guide
-                    self.bench.changed()
 
     def _edit(self, command: str, *arguments: Any, **options: Any) -> None:
         self.editor.activate()
@@ -320,10 +286,8 @@ class LabelPanel(Panel):
 
         kinds = [f"Projects (*{PROJECT_SUFFIX})"]
         folder = dialogs.folder_to_open(self, "Open a folder of images")
-        if (
-            path := folder
-            and dialogs.file_to_save(self, f"{Path(folder).name}{PROJECT_SUFFIX}", kinds)[0]
-        ):
+        name = f"{Path(folder).name}{PROJECT_SUFFIX}"
+        if folder and (path := dialogs.file_to_save(self, name, kinds)[0]):
             self.run(steps())
 
     def _open_sample(self) -> None:

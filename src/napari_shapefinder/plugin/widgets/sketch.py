@@ -1,4 +1,4 @@
-"""Small pictures of a shape, and plots of a model."""
+"""Small pictures of a shape."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -117,14 +117,3 @@ def to_qimage(pixels: Array) -> QImage:
         rgba[seen, :3], rgba[seen, 3] = rescale_intensity(colours[seen], out_range=np.uint8), 255
     data, (height, width) = rgba.tobytes(), seen.shape
     return QImage(data, width, height, QImage.Format.Format_RGBA8888).copy()
-
-
-def crop_around(pixels: Array, points: Array) -> tuple[QImage, Array]:
-    """Return a small picture of an object, and its two corners in the image."""
-    if np.isnan(points).all():
-        raise ValueError("the object has no points")
-    box = np.nanpercentile(points, [0, 100], axis=0)
-    box += np.array([[-1], [1]]) * (0.08 * np.ptp(box, axis=0).max() + 2)
-    (top, left), (bottom, right) = box = box.clip(0, pixels.shape[:2]).astype(int)
-    step = int(np.ptp(box, axis=0).max()) // 500 + 1
-    return to_qimage(pixels[top:bottom:step, left:right:step]), box - 0.5
