@@ -1,7 +1,5 @@
 from .bench import Workbench as Workbench
 from .bench import workbench as workbench
-from .convert import dataset_from_layers as dataset_from_layers
-from .convert import dataset_to_layers as dataset_to_layers
 from .detecting import detect as detect
 from .detecting import filter_candidates as filter_candidates
 from .detecting import show_hypothesis as show_hypothesis
@@ -16,10 +14,12 @@ from .finding import mark_rough as mark_rough
 from .finding import reconstruct as reconstruct
 from .finding import refine as refine
 from .finding import show_step as show_step
+from .from_layers import dataset_from_layers as dataset_from_layers
 from .opening import add_images as add_images
 from .opening import check_images as check_images
 from .opening import open_project as open_project
 from .opening import write_sample as write_sample
+from .to_layers import dataset_to_layers as dataset_to_layers
 from .training import load_model as load_model
 from .training import retrain as retrain
 from .training import save_model as save_model

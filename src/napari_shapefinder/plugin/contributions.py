@@ -16,14 +16,9 @@ from ..io.images import ImageFiles
 from ..io.labels import PROJECT_SUFFIX, read_dataset, write_dataset, written_format
 from ..io.project import create_project
 from ..io.results import ImageResult, write_results
-from .convert import (
-    LayerData,
-    PictureFiles,
-    dataset_to_layers,
-    read_points,
-    sources_of,
-)
-from .pictures import KEY, Picture, Source, source_at
+from .from_layers import PictureFiles, read_points
+from .pictures import KEY, Picture, Source, source_at, sources_of
+from .to_layers import LayerData, dataset_to_layers
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[str], list[Any]] | None:

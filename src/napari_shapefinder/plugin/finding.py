@@ -22,8 +22,8 @@ from ..io.project import search_name
 from ..io.project_images import ImageRecord
 from . import style
 from .bench import Workbench, workbench
-from .convert import read_points
 from .detecting import draw_shapes
+from .from_layers import read_points
 from .layer_editor import LayerEditor
 from .pictures import Picture, lift
 from .tasks import Action, Steps

@@ -8,10 +8,9 @@ from napari.layers import Image
 
 from ..core.results import Fit
 from ..io.project_labels import ImageLabels
-from .convert import describe
 from .editor import Change, Editor
 from .overlay import Objects, Outlines, Overlay
-from .pictures import Picture, Plane, current_plane, show_plane
+from .pictures import Picture, Plane, current_plane, layer_metadata, show_plane
 
 if TYPE_CHECKING:
     from ..core.model import Model
@@ -29,7 +28,7 @@ class LayerEditor(Editor):
         self._search: dict[str, Any] = {}
         self._searched: set[Plane] = set()
         super().__init__(bench, names, outlines, Overlay(image.ndim, title))
-        self.overlay.points.metadata = describe(names, outlines, image=image)
+        self.overlay.points.metadata = layer_metadata(names, outlines, image=image)
         self.overlay.follow(image)
         self.overlay.add_to(bench.viewer)
 

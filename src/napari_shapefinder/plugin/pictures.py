@@ -1,6 +1,6 @@
 """One 2-D picture inside an Image layer, and the way between its pixels and other layers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -14,6 +14,7 @@ from PIL import ImageDraw
 
 from ..core.size_limits import MAX_PIXELS, check_limit
 from ..core.types import Array, Spacing
+from ..io.images import image_info
 
 Plane: TypeAlias = tuple[int | None, ...]
 """An index for each of a layer's axes, with None for the picture's rows and columns."""
@@ -102,6 +103,34 @@ class Picture:
                 corners = corners.mean(axis=0) + np.c_[np.cos(turn), np.sin(turn)] @ radii
             ImageDraw.Draw(canvas).polygon(corners[:, ::-1].round().ravel().tolist(), fill=1)
         return np.array(canvas)
+
+
+def layer_metadata(
+    names: Sequence[str],
+    outlines: Sequence[Sequence[int]],
+    *,
+    image: Image | None = None,
+    files: Sources | None = None,
+) -> dict[str, Any]:
+    """Return the metadata with which a Points layer can be trained on or saved by itself."""
+    sources = files if image is None else sources_of(image)
+    return {KEY: {"landmark_names": tuple(names), "outlines": outlines, "sources": sources or {}}}
+
+
+def sources_of(layer: Layer) -> Sources:
+    """Return the files of a layer's pictures, as far as they are known for certain."""
+    if KEY in layer.metadata:
+        return layer.metadata[KEY]["sources"]
+    if not isinstance(layer, Image) or not layer.source.path:
+        return {}
+    path, (*stack, height, width) = Path(layer.source.path), layer.level_shapes[0][: layer.ndim]
+    try:
+        info = image_info(path)
+    except (OSError, ValueError):  # Another plugin's format.
+        return {}
+    if (info.frames, *info.shape) != (np.prod(stack), height, width):
+        return {}
+    return {at: Source(path, frame) for frame, at in enumerate(np.ndindex(*stack))}
 
 
 def source_at(sources: Sources, plane: Plane) -> Source | None:

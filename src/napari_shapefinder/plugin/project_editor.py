@@ -13,10 +13,9 @@ from ..io.project import Project
 from ..io.project_images import ImageRecord, worst_first
 from ..io.project_labels import ImageLabels
 from ..io.project_tables import CHANGED_ELSEWHERE
-from .convert import describe
 from .editor import Change, Editor
 from .overlay import Objects, Overlay
-from .pictures import FLAT, Picture, Source, Sources
+from .pictures import FLAT, Picture, Source, Sources, layer_metadata
 from .read_ahead import ReadAhead
 
 if TYPE_CHECKING:
@@ -183,7 +182,7 @@ class ProjectEditor(Editor):
         files: Sources = {
             (): Source(self.project.file(record), record.frame, record.subject, record.spacing)
         }
-        self.overlay.points.metadata = describe(names, self.outlines, files=files)
+        self.overlay.points.metadata = layer_metadata(names, self.outlines, files=files)
 
     def _save(self, key: int, change: Change) -> ImageLabels:
         seen = self._labels if key == self._number else None

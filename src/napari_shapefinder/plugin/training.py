@@ -18,7 +18,7 @@ from ..io.images import FilePath
 from ..io.outputs import check_output
 from .assistant import LEAST_OBJECTS
 from .bench import Workbench, workbench
-from .convert import dataset_from_layers
+from .from_layers import dataset_from_layers
 from .pictures import KEY, show_plane
 from .tasks import Action, Steps, plain
 

@@ -11,7 +11,7 @@ from ...core.types import DETECTORS, FITTERS, SUBSPACES
 from ...io.project import check_model
 from .. import training
 from ..assistant import LEAST_OBJECTS
-from ..convert import pair_layers
+from ..from_layers import pair_layers
 from . import dialogs
 from .model_views import FeaturesView, ModesView, errors_plot, limits_view
 from .panel import Panel, button, check_box, fill, folded, row

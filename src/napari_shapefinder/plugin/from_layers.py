@@ -1,30 +1,21 @@
-"""From napari's layers to datasets, and back."""
+"""From napari's layers to datasets."""
 
-import uuid
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import dask.array
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points
-from skimage.exposure import rescale_intensity
 
 from ..core.dataset import Dataset
 from ..core.masks import outlines_from_masks
 from ..core.types import Array
-from ..io.image_names import image_shapes
-from ..io.images import ImageFiles, image_info
-from ..io.project_import import read_instances
 from ..io.project_labels import Instance
-from . import style
-from .overlay import Outlines, outline_paths, points_table
-from .pictures import KEY, Picture, Plane, Source, Sources, has_plane, lift, source_at, transfer
+from .overlay import Outlines
+from .pictures import KEY, Picture, Plane, has_plane, source_at, sources_of, transfer
 
-LayerData = tuple[Any, dict[str, Any], str]
 _NAME_FEATURES = ("landmark", "name", "label")
 
 
@@ -47,77 +38,6 @@ class LayerLabels(NamedTuple):
     names: tuple[str, ...]
     outlines: Outlines
     objects: dict[Plane, list[Instance]]
-
-
-def describe(
-    names: Sequence[str],
-    outlines: Outlines,
-    *,
-    image: Image | None = None,
-    files: Sources | None = None,
-) -> dict[str, Any]:
-    """Return the metadata with which a Points layer can be trained on or saved by itself."""
-    sources = files if image is None else sources_of(image)
-    return {KEY: {"landmark_names": tuple(names), "outlines": outlines, "sources": sources or {}}}
-
-
-def sources_of(layer: Layer) -> Sources:
-    """Return the files of a layer's pictures, as far as they are known for certain."""
-    if KEY in layer.metadata:
-        return layer.metadata[KEY]["sources"]
-    if not isinstance(layer, Image) or not layer.source.path:
-        return {}
-    path, (*stack, height, width) = Path(layer.source.path), layer.level_shapes[0][: layer.ndim]
-    try:
-        info = image_info(path)
-    except (OSError, ValueError):  # Another plugin's format.
-        return {}
-    if (info.frames, *info.shape) != (np.prod(stack), height, width):
-        return {}
-    return {at: Source(path, frame) for frame, at in enumerate(np.ndindex(*stack))}
-
-
-def dataset_to_layers(
-    dataset: Dataset, name: str, *, source: Path | None = None
-) -> list[LayerData]:
-    """Return an Image, a Shapes and a Points layer, each with an axis for the images.
-
-    `source` is the file that the dataset was read from, which may state its points' origins.
-    """
-    sizes = np.array(image_shapes(dataset))
-    size, files = int(sizes.max()), dataset.images
-    sources: Sources = {}
-    if isinstance(files, ImageFiles):
-        members = Counter(dataset.groups)  # A stack's first frame has the name of its subject.
-        groups = (
-            group if group != own or members[group] > 1 else None
-            for group, own in zip(dataset.groups, dataset.image_names)
-        )
-        rows = map(Source, files.paths, files.frames, groups, dataset.spacings)
-        sources = {(index,): row for index, row in enumerate(rows)}
-    metadata = describe(dataset.landmark_names, dataset.outlines, files=sources)
-    objects: dict[Plane, list[Instance]] = {
-        (index, None, None): instances
-        for index, instances in enumerate(read_instances(dataset, source))
-    }
-    data, features = points_table(objects, dataset.landmark_names, 3)
-    points = {"name": f"{name} points", "features": features, "metadata": metadata, "ndim": 3}
-    paths = [
-        lift(path, plane)
-        for plane, instances in objects.items()
-        for item in instances
-        for path in outline_paths(item.points, dataset.outlines)
-    ]
-    stack = _lazy_stack(dataset.images, sizes.max(axis=0))
-    outlines = {"name": f"{name} outlines", "shape_type": "path", "ndim": 3}
-    points |= style.points_style(size, len(dataset.landmark_names)) | {
-        "face_color": style.point_colours(features)
-    }
-    return [
-        (stack, {"name": name, "rgb": stack.ndim == 4, "metadata": metadata}, "image"),
-        (paths, outlines | style.outline_style(size, style.SETTLED), "shapes"),
-        (data, points, "points"),
-    ]
 
 
 def pair_layers(layers: Iterable[Layer]) -> list[tuple[Image, Points | Labels]]:
@@ -266,22 +186,3 @@ def _masks(image: Image, labels: Labels) -> list[tuple[Picture, Array]]:
         for at in np.ndindex(painted.shape)
         if painted[at]
     ]
-
-
-def _lazy_stack(images: Sequence[Array], size: Array) -> Any:
-    """Return images of any sizes and types as one array that is read frame by frame."""
-    colour = images[0].ndim == 3
-    shape, dtype = (1, *size.tolist(), *[3] * colour), np.uint8 if colour else np.float32
-
-    def frame(block_id: tuple[int, ...]) -> Array:
-        pixels, padded = np.atleast_3d(images[block_id[0]])[..., :3], np.zeros(shape, dtype)
-        if not colour:
-            pixels = pixels.mean(axis=2, dtype=np.float32)
-        elif pixels.dtype != np.uint8:
-            pixels = rescale_intensity(np.nan_to_num(pixels), out_range=np.uint8)
-        padded[0, : pixels.shape[0], : pixels.shape[1]] = pixels
-        return padded
-
-    chunks = ((1,) * len(images), *shape[1:])
-    meta = np.empty((0,) * len(shape), dtype)
-    return dask.array.map_blocks(frame, chunks=chunks, meta=meta, name=f"frames-{uuid.uuid4()}")
