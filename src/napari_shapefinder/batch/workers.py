@@ -54,12 +54,12 @@ def run(
 
 
 def _in_order(
-    job: Job, tasks: list[list[Task]], pool: Executor, cores: int, cancel: bool
+    job: Job, bundles: list[list[Task]], pool: Executor, cores: int, cancel: bool
 ) -> Generator[list[list[ImageResult]], None, None]:
-    """Keep a bounded number of bundled tasks under way; with `cancel`, withdraw them on leaving.
+    """Keep a bounded number of bundles of tasks under way; with `cancel`, withdraw them on leaving.
 
-    Workers keep the job. A task carries it only at first, or after a worker has asked for it.
-    The queue grows by one with each result, so few tasks are ever sent twice.
+    Workers keep the job. A bundle carries it only at first, or after a worker has asked for it.
+    The queue grows by one with each result, so few bundles are ever sent twice.
     """
     token = uuid.uuid4().hex
     running: dict[Future[Any], int] = {}
@@ -68,13 +68,13 @@ def _in_order(
     first_wave, sent = 2 * cores, 0
 
     def submit(index: int, with_job: bool) -> None:
-        future = pool.submit(_work, token, job if with_job else None, tasks[index])
+        future = pool.submit(_work, token, job if with_job else None, bundles[index])
         running[future] = index
         future.add_done_callback(ended.put)
 
     try:
-        for index in range(len(tasks)):
-            while sent < min(len(tasks), index + min(first_wave + index, _MOST_QUEUED)):
+        for index in range(len(bundles)):
+            while sent < min(len(bundles), index + min(first_wave + index, _MOST_QUEUED)):
                 submit(sent, with_job=sent < first_wave)
                 sent += 1
             while index not in ready:

@@ -46,6 +46,11 @@ class Workbench:
     model : the current model, or None.
     refit_on_drag : whether predicted points fit again when one of their object is placed.
     assistant : assisted labelling.
+    helpers : the passing layers, such as candidates, by name.
+    detection, last_fits, rough : the last candidates, the last search's fits, and the editor of
+        rough points. Each is None again once the helpers are cleared.
+    training_options, training_pictures : what the current model was trained with, and by name the
+        pictures that it was trained on if they were plain layers.
     changed : an event for any change to these, or to the labels.
     """
 
@@ -62,7 +67,7 @@ class Workbench:
         self.training_pictures: dict[str, Picture] = {}
         self.spawn: Callable[[Steps], object] = run_now
         """Starts work that nobody waits for. Widgets make it use a thread."""
-        self.is_typing: Callable[[], bool] = bool
+        self.is_typing: Callable[[], bool] = lambda: False
         """Whether a key was meant for a text field, from which Qt passes Enter on to napari."""
         self.assistant = Assistant(self)
         self.helpers: dict[str, Layer] = {}

@@ -41,6 +41,7 @@ class Editor(ABC):
     ) -> None:
         self.bench, self.names, self.outlines = bench, tuple(names), outlines
         self.overlay, self.gestures = overlay, Gestures(self, overlay.points)
+        # The picture, object and landmark that were chosen; on any other picture it is void.
         self._choice: tuple[Any, int, int | None] = (None, 0, None)
         self._undone: list[tuple[Any, ImageLabels]] = []
         self._done: deque[tuple[Any, ImageLabels]] = deque(maxlen=_UNDO_STEPS)
@@ -308,6 +309,7 @@ class Editor(ABC):
         return fit
 
     def _travel(self, source: Any, target: Any, verb: str) -> None:
+        """Restore the last labels of one history, and put those they replace on the other."""
         if source and source[-1][0] != self.key:
             self.show(source[-1][0])
         if not source:
@@ -319,6 +321,7 @@ class Editor(ABC):
         self.draw()
 
     def _aim(self, instance: int | None, landmark: int | str | None = None) -> None:
+        """As `choose`, without drawing; None leaves the choice to what most needs a person."""
         index = None if landmark is None else landmark_index(landmark, self.names)
         self._choice = (None, 0, None) if instance is None else (self.key, instance, index)
 

@@ -45,7 +45,9 @@ def train(
         if left_out:
             editor.reload()
             names = ", ".join(record.name for record in left_out[:3]) + ", …" * (len(left_out) > 3)
-            notifications.show_warning(plain(f"Left out, as missing or resized: {names}"))
+            notifications.show_warning(
+                plain(f"Left out, as missing, unreadable or resized: {names}")
+            )
     else:
         chosen = own_layers(bench) if layers is None else list(layers)
         dataset, pictures = yield lambda _: dataset_from_layers(chosen, curve_points=curve_points)

@@ -13,7 +13,7 @@ from ..atomic import atomic_path
 from ..image_names import split_frame
 from ..images import list_files
 from ..outputs import check_output
-from .records import Labels, Record, UnstatedConvention, numbered, usual_length
+from .records import Labels, Record, UnstatedConvention, check_lengths, numbered
 from .text import Numbers, coordinate, read_text
 
 INDEX = "shapefinder-index.json"
@@ -44,7 +44,7 @@ def read(folder: Path, files: Sequence[Path], first_pixel: int | None) -> Labels
         Record(images.get(name, name.rpartition(".")[0]), name, points - first_pixel)
         for name, points in zip(names, shapes)
     ]
-    usual_length([len(points) for points in shapes], records)
+    check_lengths([len(points) for points in shapes], records)
     if ours and len(index["landmarks"]) == len(shapes[0]):
         return Labels(records, index["landmarks"], index["outlines"], stored_grid=True)
     return Labels(records, numbered(len(shapes[0])))

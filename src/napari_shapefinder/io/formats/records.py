@@ -64,7 +64,7 @@ def numbered(count: int) -> list[str]:
     return [str(index) for index in range(count)]
 
 
-def usual_length(lengths: Sequence[object], records: Sequence[Record]) -> None:
+def check_lengths(lengths: Sequence[object], records: Sequence[Record]) -> None:
     """Refuse records that differ in their numbers of points, since these cannot be paired."""
     for usual, _ in Counter(lengths).most_common(1):
         for length, record in zip(lengths, records):

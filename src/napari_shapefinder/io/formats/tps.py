@@ -13,7 +13,7 @@ from ...core.dataset import Dataset
 from ...core.outlines import consecutive_outlines
 from ...core.size_limits import MAX_LANDMARKS, check_limit
 from ..image_names import image_shapes
-from .records import SIGNATURE, Labels, Record, numbered, usual_length
+from .records import SIGNATURE, Labels, Record, check_lengths, numbered
 from .text import Numbers, coordinate, quantity
 
 _KEY = re.compile(r"([A-Za-z]\w*)\s*=\s*(.*)")
@@ -48,7 +48,7 @@ def read(text: str) -> Labels:
         raise ValueError("no line starts with LM=, so this is not a TPS file")
     records = [_record(specimen, numbers) for specimen in specimens]
     digitised = [(s.blocks, r) for s, r in zip(specimens, records) if r.points is not None]
-    usual_length(
+    check_lengths(
         [" + ".join(str(block.announced) for block in blocks) for blocks, _ in digitised],
         [record for _, record in digitised],
     )

@@ -153,7 +153,10 @@ def open_panel(viewer: Viewer, title: str) -> Any:
 
 
 def guarded(call: Callable[..., object], *, arguments: bool = False) -> Callable[..., None]:
-    """Return `call` as a slot whose errors are notifications; it drops the signal's `arguments`."""
+    """Return `call` as a slot whose errors are notifications.
+
+    The signal's values are passed on only with `arguments`.
+    """
 
     def slot(*values: Any) -> None:
         with reported():
