@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QComboBox, QSpinBox, QTabWidget, QWidget
 
 from ...core.model import Model
 from ...core.types import DETECTORS, FITTERS, SUBSPACES
+from ...io.model_file import MODEL_SUFFIX
 from ...io.project import check_model
 from .. import training
 from ..assistant import LEAST_OBJECTS
@@ -17,7 +18,7 @@ from .model_views import FeaturesView, ModesView, errors_plot, limits_view
 from .panel import Panel, button, check_box, fill, folded, row
 from .table import Table
 
-_MODEL_FILES = "Shape models (*.shapemodel)"
+_MODEL_FILES = f"Shape models (*{MODEL_SUFFIX})"
 _METHODS = {
     "detector": (DETECTORS, "gradient: whitened gradients\ngrey: Cootes and Taylor's patch model"),
     "fitter": (FITTERS, "filters: correlation filters\nprofiles: the classic ASM\naam: an AAM"),
@@ -84,7 +85,7 @@ class TrainPanel(Panel):
 
     def save(self) -> None:
         self.bench.model_or()
-        if path := dialogs.file_to_save(self, "model.shapemodel", [_MODEL_FILES])[0]:
+        if path := dialogs.file_to_save(self, f"model{MODEL_SUFFIX}", [_MODEL_FILES])[0]:
             training.save_model(self.viewer, path, overwrite=True)
 
     def load(self) -> None:
