@@ -13,12 +13,12 @@ from .evaluation_errors import match_objects, mean_offsets, outline_errors, shap
 from .model import Model
 from .results import Fit, Suspect
 from .shape.alignment import diameter
+from .size_limits import LEAST_OBJECTS
 from .training import train
 from .types import Array, Progress, Spacing
 
 FOUND_BELOW = 5.0
 """A fit counts as found below this mean error, in % of the object's diameter; else as wrong."""
-_FEWEST_OBJECTS = 3
 _CURVE_IMAGES = 40
 """The learning curve is measured on about this many held-out images."""
 
@@ -157,9 +157,9 @@ def evaluate(
     random = np.random.default_rng(rng)
     fold = assign_folds([dataset.groups[index] for index in labelled], folds, random)
     splits = [(random.permutation(labelled[fold != k]), labelled[fold == k]) for k in set(fold)]
-    if not splits or min(objects[taught].sum() for taught, _ in splits) < _FEWEST_OBJECTS:
+    if not splits or min(objects[taught].sum() for taught, _ in splits) < LEAST_OBJECTS:
         raise ValueError(
-            f"too few labels to cross-validate: each fold must leave {_FEWEST_OBJECTS} objects of "
+            f"too few labels to cross-validate: each fold must leave {LEAST_OBJECTS} objects of "
             f"other subjects to train on, and there are {objects.sum()} objects of "
             f"{len({dataset.groups[index] for index in labelled})} subjects"
         )
@@ -229,6 +229,4 @@ def _curve_splits(splits: list[tuple[Array, Array]]) -> list[tuple[Array, Array]
 
 def _curve_sizes(most: int) -> list[int]:
     """Halve the number of training images, up to four times."""
-    return [
-        size for size in (most // 16, most // 8, most // 4, most // 2) if size >= _FEWEST_OBJECTS
-    ]
+    return [size for size in (most // 16, most // 8, most // 4, most // 2) if size >= LEAST_OBJECTS]

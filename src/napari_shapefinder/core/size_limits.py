@@ -1,5 +1,7 @@
-"""Limits of size, set well above what users bring. Input past them is refused at once."""
+"""Limits of size, the upper ones well above what users bring. Input past them is refused."""
 
+LEAST_OBJECTS = 3
+"""To train a model on."""
 MAX_PIXELS = 250_000_000
 MAX_LANDMARKS = 2_000
 MAX_KEY_LANDMARKS = 12

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ..core.size_limits import LEAST_OBJECTS
 from ..core.types import Progress
 from .tasks import Steps
 
@@ -10,7 +11,6 @@ if TYPE_CHECKING:
     from .bench import Workbench
     from .project_editor import ProjectEditor
 
-LEAST_OBJECTS = 3
 # Waiting for this many times the labels keeps all retraining in proportion to the labelling.
 _GROWTH = 1.15
 

@@ -11,12 +11,12 @@ from ..core import training
 from ..core.dataset import Dataset
 from ..core.model import Model
 from ..core.results import Suspect
+from ..core.size_limits import LEAST_OBJECTS
 from ..core.types import Progress
 from ..io import model_file
 from ..io.formats.records import PREDICTED
 from ..io.images import FilePath
 from ..io.outputs import check_output
-from .assistant import LEAST_OBJECTS
 from .bench import Workbench, workbench
 from .from_layers import dataset_from_layers
 from .pictures import KEY, show_plane

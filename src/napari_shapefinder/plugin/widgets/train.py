@@ -7,11 +7,11 @@ from napari import Viewer
 from qtpy.QtWidgets import QComboBox, QSpinBox, QTabWidget, QWidget
 
 from ...core.model import Model
+from ...core.size_limits import LEAST_OBJECTS
 from ...core.types import DETECTORS, FITTERS, SUBSPACES
 from ...io.model_file import MODEL_SUFFIX
 from ...io.project import check_model
 from .. import training
-from ..assistant import LEAST_OBJECTS
 from ..from_layers import pair_layers
 from . import dialogs
 from .model_views import FeaturesView, ModesView, errors_plot, limits_view
