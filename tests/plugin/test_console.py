@@ -8,6 +8,7 @@ from pathlib import Path
 import dask.array
 import numpy as np
 import pytest
+import tifffile
 from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -344,3 +345,28 @@ def test_training_leaves_out_an_image_that_was_seen_to_be_cut_short(viewer, make
     file.write_bytes(whole)
     assert plugin.check_images(viewer) == []
     assert editor.record.status == "labelled"
+
+
+def test_each_frame_of_a_projects_stack_is_searched_with_its_own_spacing(
+    viewer, model, unseen, tmp_path
+):
+    wide = unseen.images[0].repeat(2, axis=1)
+    square = np.pad(unseen.images[1], ((0, 0), (0, 400)), mode="edge")
+    tifffile.imwrite(tmp_path / "s.tif", [square, wide, wide, square, square], photometric=1)
+    project = sf.open_project(tmp_path)
+    project.set_spacing([1, 2], (2, 1))
+    editor = plugin.open_project(viewer, project)
+    editor.set_landmarks(model.landmark_names)
+    editor.show(3)
+    editor.place((5, 5))
+    assert plugin.find_all(viewer, model) == 4
+    stretched = unseen.shapes[0] * (1, 2) + (0, 0.5)
+    for frame, truth in {
+        0: unseen.shapes[1],
+        1: stretched,
+        2: stretched,
+        4: unseen.shapes[1],
+    }.items():
+        found = [item.points for item in project.labels(frame).instances]
+        assert len(found) == 1
+        assert np.linalg.norm(found - truth, axis=-1).mean() < NEAR

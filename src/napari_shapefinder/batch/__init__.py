@@ -1,6 +1,14 @@
 """Searching many image files, on every core or on any executor."""
 
-from .runs import BatchSummary, find_all, find_to_file, image_files, iter_results
+from .runs import BatchSummary, find_all, find_to_file, image_files, iter_frames, iter_results
 from .tasks import draw_fits
 
-__all__ = ["BatchSummary", "draw_fits", "find_all", "find_to_file", "image_files", "iter_results"]
+__all__ = [
+    "BatchSummary",
+    "draw_fits",
+    "find_all",
+    "find_to_file",
+    "image_files",
+    "iter_frames",
+    "iter_results",
+]

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ..core.dataset import as_spacing
 from ..core.model import Model
-from ..core.types import Progress
+from ..core.types import Progress, Spacing
 from ..io.image_names import join_frame
 from ..io.images import IMAGE_KINDS, OVERLAY_ENDING, FilePath, image_info, list_images
 from ..io.journal import journal_path, open_journal
@@ -96,6 +96,26 @@ def iter_results(
             done += part.ends_file
             if progress:
                 progress(done, len(tasks))
+
+
+def iter_frames(
+    model: Model,
+    frames: Iterable[tuple[Path, int, Spacing | None]],
+    *,
+    executor: Executor | None = None,
+    cores: int | None = None,
+    spacing: ArrayLike | None = None,
+    **search: Any,
+) -> Generator[ImageResult, None, None]:
+    """As `iter_results`, for just some frames: each a file, a frame of it, and its spacing."""
+    keys = ((path, size, frame - index) for index, (path, frame, size) in enumerate(frames))
+    tasks, done = [], 0
+    for (path, size, offset), following in groupby(keys):  # A run of frames opens its file once.
+        start, done = done + offset, done + len(list(following))
+        tasks.append(Task(path, size or as_spacing(spacing), start=start, stop=done + offset))
+    with closing(run(Job(model, search), _in_parts(tasks), executor, cores)) as searched:
+        for results in searched:
+            yield from results
 
 
 def find_all(model: Model, files: Files, **options: Any) -> list[ImageResult]:
@@ -182,11 +202,12 @@ def _in_parts(tasks: list[Task]) -> list[Task]:
         return tasks
     parts = []
     for task in tasks:
-        frames = 1
+        end = 1
         with suppress(OSError, ValueError):  # The worker reports it.
-            frames = image_info(task.path).frames
-        starts = range(0, frames, max(2, frames // _PARTS_OF_A_STACK))
-        parts += [replace(task, start=a, stop=b) for a, b in zip_longest(starts, starts[1:])]
+            end = task.stop or image_info(task.path).frames
+        starts = range(task.start, end, max(2, (end - task.start) // _PARTS_OF_A_STACK))
+        stops = [*starts[1:], task.stop]
+        parts += [replace(task, start=a, stop=b) for a, b in zip(starts, stops)]
     return parts
 
 

@@ -55,9 +55,14 @@ def search_file(job: Job, task: Task) -> list[ImageResult]:
         try:
             file = stack.enter_context(open_image(task.path))
         except (OSError, ValueError) as error:
-            return [ImageResult(task.path, model=job.model.fingerprint, error=str(error))]
+            return [failure(job, task, str(error))]
         frames = range(file.frames)[task.start : task.stop]
         return [_search_frame(job, task, file, frame) for frame in frames]
+
+
+def failure(job: Job, task: Task, error: str) -> ImageResult:
+    """Return the one result of a task that could not be done at all."""
+    return ImageResult(task.path, frame=task.start, model=job.model.fingerprint, error=error)
 
 
 def draw_fits(image: Array, fits: Sequence[Fit], model: Model, **options: Any) -> Any:

@@ -16,7 +16,7 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from ..io.results import ImageResult
-from .tasks import Job, Task, search_file
+from .tasks import Job, Task, failure, search_file
 
 FEW_FILES = 48
 """Fewer are searched in threads, as processes take about a second to start."""
@@ -99,7 +99,7 @@ def _alone(job: Job, task: Task) -> list[ImageResult]:
             return pool.submit(search_file, job, task).result()
         except BrokenExecutor:
             cause = f"{task.path}: its worker died, of a damaged file or for lack of memory"
-            return [ImageResult(task.path, model=job.model.fingerprint, error=cause)]
+            return [failure(job, task, cause)]
 
 
 @contextmanager

@@ -1,12 +1,10 @@
 """Finding objects on the picture in view, on a stack, or on all of a project's images."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +17,6 @@ from ..core.model import Model
 from ..core.results import Fit, Hypothesis
 from ..core.types import Progress
 from ..io.project import search_name
-from ..io.project_images import ImageRecord
 from . import style
 from .bench import Workbench, workbench
 from .detecting import draw_shapes
@@ -142,7 +139,6 @@ def find_all(
     bench.editor_of(editor.image, model)
     search = editor.picture.search_options(region, search)
     name = search_name(model, search)
-    waiting: dict[Path, dict[int, ImageRecord]] = defaultdict(dict)
     left = [r for r in project.images() if not r.edited and r.searched_by != name]
     faulty = {
         record.number for record in (yield lambda report: project.check(left, progress=report))
@@ -155,14 +151,12 @@ def find_all(
                 f"A region needs images of one size, and {record.name} has another. "
                 "Clear the region under Options, or search one image at a time."
             )
-        waiting[project.file(record)][record.frame] = record
-    spacings = [next(iter(frames.values())).spacing for frames in waiting.values()]
-    results = batch.iter_results(
-        model, list(waiting), executor=executor, spacings=spacings, **search
-    )
+    waiting = {(project.file(record), record.frame): record for record in usable}
+    frames = [(*place, record.spacing) for place, record in waiting.items()]
+    results = batch.iter_frames(model, frames, executor=executor, **search)
 
     def save(some: list[Any]) -> None:
-        numbered = {waiting[result.path][result.frame].number: result for result in some}
+        numbered = {waiting[result.path, result.frame].number: result for result in some}
         project.store_fits(
             {n: r.objects for n, r in numbered.items() if not r.error}, model, **search
         )
@@ -172,8 +166,7 @@ def find_all(
         editor.reload(numbered)
 
     with closing(results):
-        wanted = (result for result in results if result.frame in waiting[result.path])
-        yield from _in_rounds(wanted, len(usable), save)
+        yield from _in_rounds(results, len(usable), save)
     return len(usable)
 
 
