@@ -370,3 +370,31 @@ def test_each_frame_of_a_projects_stack_is_searched_with_its_own_spacing(
         found = [item.points for item in project.labels(frame).instances]
         assert len(found) == 1
         assert np.linalg.norm(found - truth, axis=-1).mean() < NEAR
+
+
+@pytest.mark.parametrize("in_project", [True, False])
+def test_a_search_of_one_image_stands_only_for_its_own_options(
+    viewer, make_project, model, unseen, in_project
+):
+    if in_project:
+        plugin.open_project(viewer, make_project()).show(3)
+    else:
+        viewer.add_image(np.stack(unseen.images))
+        viewer.dims.set_current_step(0, 3)
+    find_rest = plugin.find_all if in_project else plugin.find_in_stack
+    assert find_rest(viewer, model) == 8
+    editor = plugin.workbench(viewer).editor_of(plugin.workbench(viewer).image_layer())
+    plugin.find(viewer, model, max_objects=1)
+    assert len(editor.labels.instances) == 1
+    assert find_rest(viewer, model) == 1
+    assert len(editor.labels.instances) == 2
+    plugin.find(viewer, model)
+    assert find_rest(viewer, model) == 0
+
+
+def test_a_resumed_search_keeps_a_fit_from_rough_points(viewer, make_project, model, unseen):
+    editor = plugin.open_project(viewer, make_project())
+    plugin.find_all(viewer, model, scales=(0.2, 0.3))
+    fit = plugin.refine(viewer, model, start=unseen.shapes[0][0] + 3)
+    assert plugin.find_all(viewer, model, scales=(0.2, 0.3)) == 0
+    assert_array_equal(editor.labels.instances[-1].points, fit.points)

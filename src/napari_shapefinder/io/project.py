@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -243,8 +242,8 @@ class Project:
         with transaction(self.path, write=True) as db:
             for image, fits in found.items():
                 if not (old := tables.read_labels(db, int(image))).edited:
-                    new = old.with_fits(fits, model.fingerprint)
-                    tables.write_labels(db, int(image), old, replace(new, searched_by=search))
+                    new = old.with_fits(fits, model.fingerprint, search)
+                    tables.write_labels(db, int(image), old, new)
 
     def report_problem(self, image: int, problem: str | None) -> None:
         """Note why an image cannot be used, or with None that it can."""

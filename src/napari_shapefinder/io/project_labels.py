@@ -186,21 +186,31 @@ class ImageLabels:
         instances = tuple(instance.accepted() for instance in self.instances)
         return replace(self, instances=instances, edited=True)
 
-    def with_fits(self, fits: Sequence[Fit], model: str, *, keep_others: bool = False) -> Self:
-        """Return it with `fits` in place of earlier predictions.
+    def with_fits(self, fits: Sequence[Fit], model: str, search: str | None = None) -> Self:
+        """Return it with the `fits` of a search in place of earlier predictions.
+
+        `search` becomes `searched_by`; by default it is the `model`'s fingerprint alone.
 
         A fit of an object that a person has worked on only fills in its unsettled landmarks.
-        With `keep_others`, predicted objects that none of the fits lies on stay too.
         """
-        kept = [item for item in self.instances if keep_others or item.settled.any()]
-        unmatched = list(range(len(kept)))
-        for fit in fits:
-            distance, index = min(
-                ((kept[i].distance_to(fit), i) for i in unmatched), default=(1, 0)
-            )
-            if distance < _SAME_OBJECT:
-                kept[index] = kept[index].fitted(fit, model)
-                unmatched.remove(index)
-            else:
-                kept.append(Instance.blank(len(fit.points)).fitted(fit, model))
-        return replace(self, instances=tuple(kept), searched_by=model)
+        kept = [item for item in self.instances if item.settled.any()]
+        return replace(self, instances=_merged(kept, fits, model), searched_by=search or model)
+
+    def with_local_fits(self, fits: Sequence[Fit], model: str) -> Self:
+        """As `with_fits`, but other predictions stay, and so does the model's own last search."""
+        search = self.searched_by if (self.searched_by or "").startswith(model) else model
+        return replace(self, instances=_merged(self.instances, fits, model), searched_by=search)
+
+
+def _merged(instances: Iterable[Instance], fits: Sequence[Fit], model: str) -> tuple[Instance, ...]:
+    """Return `instances` with each fit on the one that it lies on, or else after them."""
+    kept = list(instances)
+    unmatched = list(range(len(kept)))
+    for fit in fits:
+        distance, index = min(((kept[i].distance_to(fit), i) for i in unmatched), default=(1, 0))
+        if distance < _SAME_OBJECT:
+            kept[index] = kept[index].fitted(fit, model)
+            unmatched.remove(index)
+        else:
+            kept.append(Instance.blank(len(fit.points)).fitted(fit, model))
+    return tuple(kept)

@@ -247,12 +247,18 @@ class Editor(ABC):
         """`refit(model=None)`: fit the current object again around its placed points."""
         return Action(lambda model=None: self._refit(self.bench.model_or(model), self.instance))
 
-    def store(self, key: Any, fits: Sequence[Fit], model: "Model", **options: bool) -> None:
-        """Save fits as the predictions for a picture; see `ImageLabels.with_fits`."""
+    def store(self, key: Any, fits: Sequence[Fit], model: "Model", search: str | None) -> None:
+        """Save a picture's predictions: from the named `search`, or with None from a local one."""
+
+        def change(labels: ImageLabels) -> ImageLabels:
+            if search is None:
+                return labels.with_local_fits(fits, model.fingerprint)
+            return labels.with_fits(fits, model.fingerprint, search)
+
         check_model(model, self.names)
         if key == self._choice[0]:
             self._aim(None)
-        self.edit(lambda labels: labels.with_fits(fits, model.fingerprint, **options), key=key)
+        self.edit(change, key=key)
 
     def edit(self, change: Change, *, key: Any = None, undoable: bool = True) -> None:
         """Save `change(labels)` for a picture, by default the one in view, and show it."""

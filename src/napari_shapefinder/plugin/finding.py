@@ -47,7 +47,7 @@ def find(
     bench = workbench(viewer)
     model, picture = bench.model_or(model), bench.picture(layer)
     search = picture.search_options(region, search)
-    keep = _keeper(bench, picture, model)
+    keep = _keeper(bench, picture, model, search_name(model, search))
     fits = yield lambda _: picture.search(model.find, **{"history": True} | search)
     keep(fits)
     return fits
@@ -83,7 +83,7 @@ def refine(
         mirrored, start = start.mirrored, start.points
     elif isinstance(start, Points):
         start = _rough_points(start, picture, model)
-    keep = _keeper(bench, picture, model, keep_others=True)
+    keep = _keeper(bench, picture, model, None)
     fit = yield lambda _: picture.search(
         model.refine, rough_points=start, history=True, mirrored=mirrored
     )
@@ -110,10 +110,13 @@ def find_in_stack(
     if picture.layer.ndim == 2 or not isinstance(editor, LayerEditor):
         raise ValueError(f"{picture.name!r} is a single image. Select a stack first.")
     search = picture.search_options(region, search)
-    left = editor.to_search(picture, model, search)
+    name = search_name(model, search)
+    left = editor.to_search(picture, name)
     found = ((p.plane, p.search(model.find, **search)) for p in left)
     try:
-        yield from _in_rounds(found, len(left), lambda some: editor.store_fits(dict(some), model))
+        yield from _in_rounds(
+            found, len(left), lambda some: editor.store_fits(dict(some), model, name)
+        )
     finally:
         editor.draw()
     return len(left)
@@ -246,14 +249,14 @@ def _last_fits(bench: Workbench) -> tuple[Picture, Model, Sequence[Fit]]:
 
 
 def _keeper(
-    bench: Workbench, picture: Picture, model: Model, **options: bool
+    bench: Workbench, picture: Picture, model: Model, search: str | None
 ) -> Callable[[list[Fit]], None]:
     """Return a function that stores fits for `picture`, whichever is in view by then."""
     editor = bench.editor_of(picture.layer, model)
     key = editor.key
 
     def keep(fits: list[Fit]) -> None:
-        editor.store(key, fits, model, **options)
+        editor.store(key, fits, model, search)
         if bench.is_shown(picture):
             bench.clear_helpers(keep=[REGION])
             editor.overlay.add_to(bench.viewer)

@@ -1,9 +1,9 @@
 """Objects on an Image layer that belongs to no project. They last as long as their layer."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
 from napari.layers import Image
 
 from ..core.results import Fit
@@ -25,8 +25,7 @@ class LayerEditor(Editor):
     ) -> None:
         self.image = image
         self._planes: dict[Plane, ImageLabels] = {}
-        self._search: dict[str, Any] = {}
-        self._searched: set[Plane] = set()
+        self._data = id(image.data)  # Tells when the layer's pixels were replaced.
         super().__init__(bench, names, outlines, Overlay(image.ndim, title))
         self.overlay.points.metadata = layer_metadata(names, outlines, image=image)
         self.overlay.follow(image)
@@ -50,23 +49,19 @@ class LayerEditor(Editor):
     def show(self, key: Plane) -> None:
         show_plane(self.bench.viewer, self.image, key)
 
-    def to_search(self, picture: Picture, model: "Model", options: dict[str, Any]) -> list[Picture]:
-        """Return those of a stack that nobody has worked on and this search has not seen."""
-        search = {"data": id(picture.data), "model": model.fingerprint, **options}
-        before, self._search = self._search, search
-        if before.keys() != search.keys() or not all(
-            np.array_equal(before[k], search[k]) for k in search
-        ):
-            self._searched.clear()
-        waiting = (p for p in picture.stack() if p.plane not in self._searched)
-        return [p for p in waiting if not self.labels_of(p.plane).edited]
+    def to_search(self, picture: Picture, search: str) -> list[Picture]:
+        """Return those of a stack that nobody has worked on and the named search has not seen."""
+        if self._data != id(self.image.data):
+            self._data = id(self.image.data)
+            self._planes = {p: replace(old, searched_by=None) for p, old in self._planes.items()}
+        pairs = ((p, self.labels_of(p.plane)) for p in picture.stack())
+        return [p for p, labels in pairs if not labels.edited and labels.searched_by != search]
 
-    def store_fits(self, found: Mapping[Plane, Sequence[Fit]], model: "Model") -> None:
+    def store_fits(self, found: Mapping[Plane, Sequence[Fit]], model: "Model", search: str) -> None:
         """Keep each plane's fits, unless a person has worked on it. `draw` shows them."""
-        self._searched.update(found)
         for plane, fits in found.items():
             if not (old := self.labels_of(plane)).edited:
-                self._planes[plane] = old.with_fits(fits, model.fingerprint)
+                self._planes[plane] = old.with_fits(fits, model.fingerprint, search)
 
     def _save(self, key: Plane, change: Change) -> ImageLabels:
         before = self.labels_of(key)
