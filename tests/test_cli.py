@@ -144,3 +144,20 @@ def test_predictions_are_measured_and_converted_but_stay_predictions(reviewed, c
 )
 def test_a_subject_does_not_depend_on_the_folders_above(path, pattern, subject):
     assert subject_of(path, pattern) == subject
+
+
+@pytest.mark.parametrize("as_project", [False, True])
+@pytest.mark.parametrize("option", ["--predictions", "--no-predictions"])
+@pytest.mark.parametrize("last", ["accepted", "predicted"])
+def test_convert_keeps_every_origin(labelled, as_project, option, last):
+    points = labelled.shapes[0][0].copy()
+    points[:2] = np.nan
+    origins = ["", "placed", "placed", *["accepted"] * 11, last]
+    result = ImageResult(Path(labelled.image_names[0]), [ObjectResult(points, origins)])
+    sf.write_results([result], "results.csv", landmark_names=labelled.landmark_names)
+    source = sf.open_project("results.csv").path.name if as_project else "results.csv"
+    assert run(f"convert {source} copy.csv {option}") == 0
+    if (option, last) == ("--no-predictions", "predicted"):
+        origins[-1] = ""
+    with Path("copy.csv").open() as file:
+        assert [row.get("origin") for row in csv.DictReader(file)] == origins

@@ -22,7 +22,7 @@ from .core.results import Suspect
 from .core.types import Progress
 from .io.atomic import atomic_path
 from .io.formats.long_csv import Origins
-from .io.formats.records import PREDICTED
+from .io.formats.records import PLACED
 from .io.image_names import relative_name, subject_of
 from .io.images import IMAGE_KINDS, ImageFiles
 from .io.labels import PROJECT_SUFFIX, check_label_output
@@ -148,7 +148,7 @@ def convert(options: Namespace) -> None:
     """Write labels in another format."""
     is_long = _checked_format(options, [options.labels]) == "long"
     dataset = _read_labels(options)
-    origins = _origins(options.labels, dataset) if is_long and options.predictions else None
+    origins = _origins(options.labels, dataset, options.predictions) if is_long else None
     sf.write_dataset(
         dataset, options.output, format=options.format, overwrite=options.overwrite, origins=origins
     )
@@ -202,16 +202,20 @@ def _read_labels(options: Namespace) -> Dataset:
     return dataset
 
 
-def _origins(source: Path, dataset: Dataset) -> Origins | None:
-    """Return each point's origin if any is a prediction, which is not to pass for a label."""
+def _origins(source: Path, dataset: Dataset, predictions: bool) -> Origins | None:
+    """Return each point's origin, unless a person placed them all."""
     from .io.project_import import read_instances
 
     if source.suffix.lower() == PROJECT_SUFFIX:
-        images = [r.object_results() for r in sf.Project(source).results() if r.objects]
+        results = sf.Project(source).results(predictions=predictions)
+        images = [result.object_results() for result in results if result.objects]
     else:
-        images = [[item.result() for item in items] for items in read_instances(dataset, source)]
+        instances = read_instances(dataset, source, predictions=predictions)
+        images = [[item.result() for item in items] for items in instances]
     origins = [[item.origins for item in objects] for objects in images]
-    return origins if any(PREDICTED in each for objects in origins for each in objects) else None
+    return (
+        origins if any(set(each) != {PLACED} for objects in origins for each in objects) else None
+    )
 
 
 def _landmarks(text: str, dataset: Dataset) -> tuple[int, ...]:

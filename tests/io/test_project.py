@@ -291,3 +291,17 @@ def test_predictions_stay_predictions_in_a_table_from_a_spreadsheet(project, res
     copy = open_project(table)
     assert statuses(copy)[:2] == ["labelled", "predicted"]
     assert_array_equal(copy.dataset().shapes, [[SQUARE + 1]])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_point_still_to_be_placed_is_not_reopened_as_missing(project, order):
+    half = Instance.blank(4).placed([0, 1, 2], [*SQUARE[:2], NOWHERE])
+    whole = Instance.from_points(np.array([*SQUARE[:3], NOWHERE]))
+    project.edit(0, lambda old: old.with_instance(0, half).with_instance(1, whole))
+    write_results(project.results(), table := project.path.with_name("t.csv"), landmark_names=NAMES)
+    header, *rows = table.read_text().splitlines()
+    table.write_text("\n".join([header, *rows[:8][::order]]))
+    copy = open_project(table)
+    copy.set_landmarks(NAMES)
+    assert statuses(copy) == ["partial"]
+    assert copy.labels(0).matches(project.labels(0))

@@ -105,3 +105,20 @@ def test_the_demo_shows_what_was_found(user, model, unseen, monkeypatch):
     truth = np.concatenate(unseen.shapes[:2]).reshape(-1, 2)
     assert_allclose(user.viewer.layers["landmarks"].data[:, 1:], truth, atol=5)
     assert [widget.title for widget in user.viewer.window.dock_widgets.values()] == ["Find"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".shapeproject"])
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_saved_layer_tells_missing_points_from_unplaced(
+    viewer, make_project, unseen, tmp_path, suffix, reopened
+):
+    editor = plugin.open_project(viewer, make_project())
+    editor.mark_missing()
+    for point in unseen.shapes[0][0][1:5]:
+        editor.place(point)
+    layer = editor.overlay.points
+    if reopened:
+        layer = viewer.open(plugin.export(viewer, tmp_path / "points.csv"), plugin=PLUGIN)[-1]
+    layer.save(str(copy := tmp_path / f"copy{suffix}"), plugin=PLUGIN)
+    (saved,) = sf.open_project(copy).labels(0).instances
+    assert saved.origins.tolist() == ["placed"] * 5 + [""] * 10

@@ -1,5 +1,6 @@
 """Starting a project from labels, without taking a table's predictions for a person's work."""
 
+import math
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
@@ -26,28 +27,41 @@ from .project_tables import transaction
 class _Row(NamedTuple):
     """What a table of results says of a point. `fit` holds what its whole object shares."""
 
+    point: tuple[float, float]
     origin: str
     uncertainty: float
     doubtful: bool
     fit: Instance
 
 
-def read_instances(dataset: Dataset, source: Path | None = None) -> list[list[Instance]]:
+def read_instances(
+    dataset: Dataset, source: Path | None = None, *, predictions: bool = True
+) -> list[list[Instance]]:
     """Return each image's objects. Points count as placed, unless `source`, the file that the
-    dataset was read from, is a table of results that gives them another origin.
+    dataset was read from, is a table of results that gives them another origin, or none yet.
+
+    `predictions` is as `read_dataset` was given it.
     """
-    blank = Instance.blank(len(dataset.landmark_names))
-    # The reader has matched rows to images and landmarks; a point's position finds its row again.
-    rows = _rows_by_position(source, blank) if source else {}
+    names = dataset.landmark_names
+    blank = Instance.blank(len(names))
+    # The reader has matched rows to images; an object's points find its rows again.
+    listed: dict[frozenset[object], deque[dict[str, _Row]]] = defaultdict(deque)
+    for rows in _rows_by_object(source, blank, predictions) if source else ():
+        listed[_key(rows, (row.point for row in rows.values()))].append(rows)
 
     def instance(points: Array) -> Instance:
         item, fit = Instance.from_points(points), blank
-        for index, (y, x) in enumerate(points.tolist() if rows else ()):
-            if rows.get((x, y)):
-                origin, radius, doubtful, fit = rows[x, y].popleft()
-                if origin in (PREDICTED, ACCEPTED):
-                    item.origins[index], item.uncertainty[index] = origin, radius
-                    item.doubtful[index] = doubtful and origin == PREDICTED
+        if not listed or not (alike := listed[_key(names, points[:, ::-1].tolist())]):
+            return item
+        rows = alike.popleft()
+        for index, (name, present) in enumerate(zip(names, item.present)):
+            if (row := rows.get(name)) and present:
+                fit = row.fit
+                if row.origin in (PREDICTED, ACCEPTED):
+                    item.origins[index], item.uncertainty[index] = row.origin, row.uncertainty
+                    item.doubtful[index] = row.doubtful and row.origin == PREDICTED
+            elif row and not row.origin:
+                item.origins[index] = ""
         arrays = "points", "origins", "uncertainty", "doubtful"
         return replace(fit, **{name: getattr(item, name) for name in arrays})
 
@@ -89,19 +103,24 @@ def import_labels(
             )
 
 
-def _rows_by_position(source: Path, blank: Instance) -> dict[tuple[float, float], deque[_Row]]:
-    """Return the rows at each (x, y) of a long table with origins; of any other labels, none."""
+def _key(names: Iterable[str], points: Iterable[Sequence[float]]) -> frozenset[object]:
+    """Return what tells an object from others: its landmarks that have an (x, y)."""
+    return frozenset((name, x, y) for name, (x, y) in zip(names, points) if not math.isnan(x))
+
+
+def _rows_by_object(source: Path, blank: Instance, predictions: bool) -> list[dict[str, _Row]]:
+    """Return each object's rows by landmark, if the labels are a long table with origins."""
     is_table = source.is_file() and source.suffix.lower() in (".csv", ".tsv", ".txt")
     if not is_table or not re.search(r"\borigin\b", text := read_text(source), re.I):
-        return {}
+        return []
     rows, numbers = table_rows(text), Numbers(text)
     header = next((cells for _, cells in rows if long_csv.is_header(cells)), [])
     columns = long_csv.column_names(header)
-    found: dict[tuple[float, float], deque[_Row]] = defaultdict(deque)
+    found: dict[tuple[str, str], dict[str, _Row]] = defaultdict(dict)
     fits: dict[tuple[str, ...], Instance] = {}
     for line, cells in rows if "origin" in columns else ():
         row, where = defaultdict(str, zip(columns, cells)), f"{source}: line {line}"
-        if cells == header or not row["x"]:
+        if cells == header or not row["landmark"]:
             continue
         score, radius = (numbers(row[name], where) for name in ("score", "uncertainty"))
         key = tuple(row[name] for name in ("score", "hand", "needs_review", "model"))
@@ -113,7 +132,10 @@ def _rows_by_position(source: Path, blank: Instance) -> dict[tuple[float, float]
                 needs_review=row["needs_review"].upper() == "TRUE",
                 model=from_text(row["model"]) or None,
             )
-        found[numbers.point((row["x"], row["y"]), where)].append(
-            _Row(row["origin"].lower(), radius, row["doubtful"].upper() == "TRUE", fits[key])
+        point, origin = numbers.point((row["x"], row["y"]), where), row["origin"].lower()
+        if origin == PREDICTED and not predictions:
+            point, origin = (math.nan, math.nan), ""
+        found[long_csv.object_of(row, where)][long_csv.landmark_of(row)] = _Row(
+            point, origin, radius, row["doubtful"].upper() == "TRUE", fits[key]
         )
-    return found
+    return [found[key] for key in long_csv.in_order(found)]

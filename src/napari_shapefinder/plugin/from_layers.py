@@ -131,7 +131,7 @@ def read_points(layer: Points, image: Image | None) -> LayerLabels:
     else:
         names = tuple(map(str, range(max(map(len, rows_of.values())))))
     index_of, objects = {name: index for index, name in enumerate(names)}, defaultdict(list)
-    for (plane, _), rows in rows_of.items():
+    for (plane, instance), rows in rows_of.items():
         indices = [index_of[name] for name in given[rows]] if feature else list(range(len(rows)))
         where = f"In {layer.name!r}" + f", frame {[i for i in plane if i is not None]}" * (
             len(plane) > 2
@@ -143,6 +143,8 @@ def read_points(layer: Points, image: Image | None) -> LayerLabels:
         if not feature and len(rows) < len(names):
             raise ValueError(f"{where}, there are {len(rows)} points, and elsewhere {len(names)}.")
         item = Instance.blank(len(names)).placed(indices, data[rows][:, axes])
+        marked = known.get("missing", {}).get((plane, instance), ()) if feature else ()
+        item = item.placed({index_of[name] for name in marked} - set(indices), np.nan)
         if known and "origin" in columns:
             item = _with_fit(
                 item, indices, {name: column[rows] for name, column in columns.items()}

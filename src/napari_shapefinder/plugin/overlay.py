@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull
 from ..core.types import Array
 from ..io.project_labels import Instance
 from . import style
-from .pictures import TRANSFORMS, Plane, lift, transform_of
+from .pictures import KEY, TRANSFORMS, Plane, lift, transform_of
 
 Outlines = Sequence[Sequence[int]]
 Objects = Mapping[Plane, Sequence[Instance]]
@@ -86,6 +86,7 @@ class Overlay:
         self.points.selected_data = set()
         self.points.data = data
         self.points.features = features
+        self.points.metadata[KEY]["missing"] = missing_points(objects, names)
         if not np.allclose(self.points.face_color, colours):
             self.points.face_color = colours
         self.points.text.update(text, recurse=False)
@@ -161,6 +162,16 @@ def points_table(objects: Objects, names: Sequence[str], ndim: int) -> tuple[Arr
         features[name] = np.array([getattr(item, name) for item in items], kind).repeat(len(names))
     data = np.concatenate([lift(item.points, plane) for plane, _, item in rows])
     return data[present], {name: column[present] for name, column in features.items()}
+
+
+def missing_points(objects: Objects, names: Sequence[str]) -> dict[tuple[Plane, int], list[str]]:
+    """Return, by plane and object, the landmarks marked as missing; a layer has no row for them."""
+    return {
+        (plane, number): [names[index] for index in marked]
+        for plane, items in objects.items()
+        for number, item in enumerate(items)
+        if (marked := np.flatnonzero(item.settled & ~item.present).tolist())
+    }
 
 
 def outline_paths(points: Array, outlines: Outlines) -> list[Array]:

@@ -17,8 +17,9 @@ from ..io.images import ImageFiles
 from ..io.project_import import read_instances
 from ..io.project_labels import Instance
 from . import style
-from .overlay import outline_paths, points_table
+from .overlay import missing_points, outline_paths, points_table
 from .pictures import (
+    KEY,
     Plane,
     Source,
     Sources,
@@ -52,6 +53,7 @@ def dataset_to_layers(
         (index, None, None): instances
         for index, instances in enumerate(read_instances(dataset, source))
     }
+    metadata[KEY]["missing"] = missing_points(objects, dataset.landmark_names)
     data, features = points_table(objects, dataset.landmark_names, 3)
     points = {"name": f"{name} points", "features": features, "metadata": metadata, "ndim": 3}
     paths = [

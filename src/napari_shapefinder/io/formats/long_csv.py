@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -64,7 +64,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> 
             raise ValueError(f"{where}: this row is cut short: {', '.join(cells)[:60]!r}")
         if row.get("z") and numbers(row["z"], where) != 0:
             raise ValueError(f"{where}: this is 3-D data, and only 2-D points can be read")
-        name = unicodedata.normalize("NFC", _whole(from_text(row["landmark"])))
+        name = landmark_of(row)
         point = numbers.point((row["x"], row["y"]), where)
         if not predictions and row.get("origin", "").lower() == PREDICTED:
             point, left_out = (math.nan, math.nan), left_out + 1
@@ -72,12 +72,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> 
             unreviewed.add((row["image"], row.get("frame"), row.get("instance")))
         if not row["image"] or not (name or math.isnan(point[0])):
             raise ValueError(f"{where}: the row names no {'landmark' if row['image'] else 'image'}")
-        image = from_text(row["image"])
-        if row.get("frame", "") not in ("", "0"):
-            if not (frame := _whole(row["frame"])).isdecimal():
-                raise ValueError(f"{where}: the frame {frame!r} is not a whole number")
-            image = join_frame(image, int(frame))
-        key = image, _whole(row.get("instance", ""))
+        image, _ = key = object_of(row, where)
         if key not in objects:
             group = from_text(row.get("group", ""))
             objects[key] = Record(image, where, None, group, _spacing(row, numbers, where)), {}
@@ -89,7 +84,7 @@ def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> 
         if name:
             objects[key][1][name] = point
             memberships[name] = memberships.get(name) or row.get("outlines", "")
-    keys = _in_order(objects)
+    keys = in_order(objects)
     records, named = [objects[key][0] for key in keys], [objects[key][1] for key in keys]
     names = place_by_name(records, named)
     if left_out and all(math.isnan(x) for points in named for x, _ in points.values()):
@@ -103,6 +98,18 @@ def read(header: list[str], rows: Rows, numbers: Numbers, predictions: bool) -> 
     }
     note = "; ".join(f"{count:,} {what}" for what, count in notes.items() if count)
     return Labels(records, names, _outlines(names, memberships), stored_grid=True, note=note)
+
+
+def landmark_of(row: Mapping[str, str]) -> str:
+    """Return the name of a row's landmark."""
+    return unicodedata.normalize("NFC", _whole(from_text(row["landmark"])))
+
+
+def object_of(row: Mapping[str, str], where: str) -> tuple[str, str]:
+    """Return a row's image, with its frame, and its instance."""
+    if not (frame := _whole(row.get("frame") or "0")).isdecimal():
+        raise ValueError(f"{where}: the frame {frame!r} is not a whole number")
+    return join_frame(from_text(row["image"]), int(frame)), _whole(row.get("instance", ""))
 
 
 class RowMaker:
@@ -142,7 +149,7 @@ def write(dataset: Dataset, path: Path, origins: Origins | None = None) -> None:
     write_table(path, table)
 
 
-def _in_order(keys: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
+def in_order(keys: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
     """Put each image's numbered objects in order, so that a table may be sorted by any column."""
     images = {image: place for place, image in enumerate(dict.fromkeys(key[0] for key in keys))}
     return sorted(keys, key=lambda key: (images[key[0]], int(key[1]) if key[1].isdecimal() else 0))
