@@ -160,6 +160,11 @@ def test_encodings(read, encoding):
     assert read("a.csv", LONG.replace("tip", "tête"), encoding).landmark_names[0] == "tête"
 
 
+def test_utf_8_is_not_taken_for_another_encoding(read):
+    text = LONG.replace("tip", "稻抠焙姜").replace("base", "腹").replace("notch", "喙")
+    assert read("a.csv", text).landmark_names == ("稻抠焙姜", "腹", "喙")
+
+
 @pytest.mark.parametrize(
     "text",
     [
