@@ -305,3 +305,13 @@ def test_a_point_still_to_be_placed_is_not_reopened_as_missing(project, order):
     copy.set_landmarks(NAMES)
     assert statuses(copy) == ["partial"]
     assert copy.labels(0).matches(project.labels(0))
+
+
+def test_a_folder_opens_its_own_project_beside_that_of_an_exported_table(project):
+    label(project, 0)
+    write_results(project.results(), table := project.path.with_name("a.csv"), landmark_names=NAMES)
+    open_project(table)
+    assert open_project(table.parent).path == project.path
+    project.path.rename(project.path.with_stem("other"))
+    with pytest.raises(ValueError, match="holds 2 projects"):
+        open_project(table.parent)

@@ -348,14 +348,15 @@ def open_project(
         return create_project(
             target, dataset, instances=read_instances(dataset, source), progress=progress
         )
-    found = _projects_in(source)
+    own = source / f"landmarks{PROJECT_SUFFIX}"
+    found = [own] if own.exists() else _projects_in(source)
     if len(found) > 1:
         raise ValueError(f"{source} holds {len(found)} projects; open the file of the one you want")
     if found:
         return Project(found[0])
     if not (files := list_images(source)):
         raise ValueError(f"{source}: there are no {IMAGE_KINDS} images in it")
-    return create_project(source / f"landmarks{PROJECT_SUFFIX}", files, progress=progress)
+    return create_project(own, files, progress=progress)
 
 
 def nearby_project(folder: FilePath) -> Path | None:
