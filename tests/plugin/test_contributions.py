@@ -4,12 +4,13 @@ import napari
 import numpy as np
 import pytest
 import tifffile
+from npe2 import PluginManifest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import napari_shapefinder as sf
 from napari_shapefinder import plugin
-from napari_shapefinder.plugin.contributions import get_reader
+from napari_shapefinder.plugin.contributions import get_reader, write_labels
 from napari_shapefinder.plugin.demo import show_demo
 
 PLUGIN = "napari-shapefinder"
@@ -122,3 +123,61 @@ def test_a_saved_layer_tells_missing_points_from_unplaced(
     layer.save(str(copy := tmp_path / f"copy{suffix}"), plugin=PLUGIN)
     (saved,) = sf.open_project(copy).labels(0).instances
     assert saved.origins.tolist() == ["placed"] * 5 + [""] * 10
+
+
+@pytest.fixture
+def stack(user, npe2pm, unseen, tmp_path):
+    """A layer that napari's own reader made of s.tif, with pixels twice as high as wide."""
+    npe2pm.register(PluginManifest.from_distribution("napari"))
+    tifffile.imwrite(tmp_path / "s.tif", np.repeat(unseen.images[:5], 2, axis=2), photometric=1)
+    (layer,) = user.viewer.open(tmp_path / "s.tif")
+    layer.scale = (1, 2, 1)
+    return layer
+
+
+def test_the_scale_of_a_files_layer_is_saved_with_its_points(user, stack, model, tmp_path):
+    viewer = user.viewer
+    plugin.find(viewer, model)
+    viewer.layers["landmarks"].save(str(tmp_path / "found.csv"), plugin=PLUGIN)
+    assert set(sf.read_dataset(tmp_path / "found.csv", predictions=True).spacings) == {(2, 1)}
+    with pytest.raises(ValueError, match="not square"):
+        write_labels(
+            str(tmp_path / "found.tps"), [viewer.layers["landmarks"].as_layer_data_tuple()]
+        )
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".shapeproject"])
+def test_ones_own_points_are_saved_for_the_images_file(user, stack, unseen, tmp_path, suffix):
+    viewer, stack.name, truth = user.viewer, "renamed", unseen.shapes[2][0]
+    points = viewer.add_points(np.insert(truth, 0, 2, axis=1), scale=stack.scale)
+    viewer.layers.selection = {stack, points}
+    viewer.layers.save(str(file := tmp_path / f"own{suffix}"), selected=True, plugin=PLUGIN)
+    saved = sf.read_dataset(file)
+    assert_allclose(saved.shapes[saved.image_names.index("s.tif[2]")], [truth], atol=1e-3)
+
+
+def test_a_prediction_that_is_moved_in_an_opened_table_is_a_persons(viewer, folder, model):
+    sf.find_to_file(model, folder / "wing_000.png", found := folder / "found.csv")
+    layer = viewer.open(found, plugin=PLUGIN)[-1]
+    layer.data[4, 1:] += 5
+    layer.remove([0])
+    layer.save(str(copy := folder / "copy.csv"), plugin=PLUGIN)
+    (saved,) = sf.open_project(copy).labels(0).instances
+    assert saved.origins[1:].tolist() == ["predicted"] * 3 + ["placed"] + ["predicted"] * 10
+    assert_allclose(saved.points[1:], layer.data[:, 1:], atol=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tps"])
+def test_only_the_frames_of_an_array_are_saved_as_pages(viewer, tmp_path, suffix):
+    tifffile.imwrite(tmp_path / "cube.tif", cube := np.zeros((40, 40, 40), np.uint8))
+    viewer.add_image(cube, name="cube")
+    triangle = np.array([[5.5, 5.5], [30.5, 9.5], [20.5, 33.5]])
+    points = viewer.add_points(np.insert(triangle, 0, 7, axis=1))
+    viewer.layers.save(str(file := tmp_path / f"own{suffix}"), plugin=PLUGIN)
+    saved = sf.read_dataset(file)
+    assert saved.image_names == ("cube.tif[7]",)
+    assert_allclose(saved.shapes, [[triangle]])
+    points.data = np.insert(triangle, 2, 7, axis=1)
+    viewer.layers.save(str(file), plugin=PLUGIN)
+    with pytest.raises(FileNotFoundError, match=r"cube \[:, :, 7\]"):
+        sf.read_dataset(file)

@@ -12,12 +12,13 @@ from ..core.dataset import Dataset
 from ..core.synthetic import make_sample
 from ..io.formats import stereomorph
 from ..io.formats.text import read_text
+from ..io.image_names import join_frame
 from ..io.images import ImageFiles
 from ..io.labels import PROJECT_SUFFIX, read_dataset, write_dataset, written_format
 from ..io.project import create_project
 from ..io.results import ImageResult, write_results
 from .from_layers import PictureFiles, read_points
-from .pictures import KEY, Picture, Source, source_at, sources_of
+from .pictures import KEY, Picture, Source, Sources, source_at, sources_of
 from .to_layers import LayerData, dataset_to_layers
 
 
@@ -63,20 +64,25 @@ def write_labels(path: str, layers: Sequence[LayerData], *, format: str | None =
     made = [Layer.create(*layer) for layer in layers if layer[2] != "shapes"]
     image = next((layer for layer in made if isinstance(layer, Image)), None)
     (points,) = (layer for layer in made if isinstance(layer, Points))
-    sources, target = sources_of(points), Path(path)
     if image is None and KEY not in points.metadata:
         raise ValueError("Select the Image layer too: label files count in its pixels.")
+    sources, target = sources_of(points), Path(path)
+    if image is not None and KEY not in points.metadata:
+        sources = _files_of(image)
     names, outlines, objects = read_points(points, image)
     planes = sorted(
         {*objects, *((*at, None, None) for at in sources)}, key=lambda p: [i or 0 for i in p]
     )
     files = [source_at(sources, plane) for plane in planes]
     if all(files):
-        known = list(filter(None, files))
+        known = [
+            file._replace(spacing=file.spacing or Picture.of(image or points, plane).spacing)
+            for file, plane in zip(filter(None, files), planes)
+        ]
         images: Any = ImageFiles([file.path for file in known], [file.frame for file in known])
     elif image is not None:
         images = PictureFiles([Picture.of(image, plane) for plane in planes])
-        known = [Source(target.parent / p.name, spacing=p.spacing) for p in images.pictures]
+        known = [_named_after_layer(picture, target.parent) for picture in images.pictures]
     else:
         raise ValueError("Select the Image layer too: its files are not known.")
     instances = [objects.get(plane, []) for plane in planes]
@@ -95,7 +101,7 @@ def write_labels(path: str, layers: Sequence[LayerData], *, format: str | None =
         [[item.points for item in items] for items in instances],
         landmark_names=names,
         outlines=outlines,
-        image_names=[source.path.name for source in known],
+        image_names=[join_frame(source.path.name, source.frame) for source in known],
         groups=[source.group or source.path.name for source in known],
         spacings=[source.spacing for source in known],
     )
@@ -114,3 +120,17 @@ def write_wide(path: str, layers: Sequence[LayerData]) -> list[str]:
 def sample_layers() -> list[LayerData]:
     """Return the synthetic wings, labelled and ready for Train."""
     return dataset_to_layers(make_sample(), "synthetic wings")
+
+
+def _files_of(copy: Image) -> Sources:
+    """Ask the viewer's own layer: napari does not tell a writer which file a layer came from."""
+    viewer = napari.current_viewer()
+    layers = viewer.layers if viewer else ()
+    return sources_of(next((layer for layer in layers if layer.data is copy.data), copy))
+
+
+def _named_after_layer(picture: Picture, folder: Path) -> Source:
+    """Return the file and page that a picture would be if its layer were saved in `folder`."""
+    if len(picture.plane) == 3 and (frame := picture.plane[0]) is not None:
+        return Source(folder / picture.layer.name, frame, spacing=picture.spacing)
+    return Source(folder / picture.name, spacing=picture.spacing)

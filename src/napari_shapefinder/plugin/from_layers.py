@@ -149,6 +149,10 @@ def read_points(layer: Points, image: Image | None) -> LayerLabels:
             item = _with_fit(
                 item, indices, {name: column[rows] for name, column in columns.items()}
             )
+        if "opened" in known:
+            own = map(tuple, layer.data[rows].tolist())
+            moved = [index for index, at in zip(indices, own) if at not in known["opened"]]
+            item = item.placed(moved, item.points[moved])
         objects[plane].append(item)
     return LayerLabels(names, known.get("outlines", ()), dict(objects))
 

@@ -62,8 +62,9 @@ class Picture:
 
     @property
     def name(self) -> str:
-        indices = [index for index in self.plane if index is not None]
-        return f"{self.layer.name} {indices}" if indices else self.layer.name
+        indices = self.plane[:-2] if self.plane[-2:] == FLAT else self.plane
+        at = ", ".join(":" if index is None else str(index) for index in indices)
+        return f"{self.layer.name} [{at}]" if at else self.layer.name
 
     def read(self) -> Array:
         """Return the pixels, (H, W) or (H, W, channels). Safe in a worker thread."""

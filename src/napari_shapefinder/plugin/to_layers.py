@@ -55,6 +55,7 @@ def dataset_to_layers(
     }
     metadata[KEY]["missing"] = missing_points(objects, dataset.landmark_names)
     data, features = points_table(objects, dataset.landmark_names, 3)
+    metadata[KEY]["opened"] = set(map(tuple, data.tolist()))  # No editor sees this layer's drags.
     points = {"name": f"{name} points", "features": features, "metadata": metadata, "ndim": 3}
     paths = [
         lift(path, plane)
