@@ -315,3 +315,10 @@ def test_a_folder_opens_its_own_project_beside_that_of_an_exported_table(project
     project.path.rename(project.path.with_stem("other"))
     with pytest.raises(ValueError, match="holds 2 projects"):
         open_project(table.parent)
+
+
+@pytest.mark.parametrize("name", ["a", "d"])
+def test_a_model_is_dropped_when_a_new_landmark_takes_an_old_name(project, model, name):
+    project.save_model(model)
+    assert project.set_landmarks(NAMES, renamed={name: None})
+    assert project.load_model() is None

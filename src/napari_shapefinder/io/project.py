@@ -103,6 +103,9 @@ class Project:
         with transaction(self.path, write=True) as db:
             old_keys = tables.landmark_ids(db)
             keys = [old_keys[was[name]] if name in was else None for name in names]
+            # Before the new ones have keys: SQLite may give them that of a deleted one.
+            if exchanged := old_keys.keys() == set(names) and old_keys != dict(zip(names, keys)):
+                db.execute("DELETE FROM model")
             for name, key in old_keys.items():
                 if key in keys:
                     continue
@@ -118,8 +121,6 @@ class Project:
             for number, outline in enumerate(checked.outlines):
                 rows = [(number, step, keys[index]) for step, index in enumerate(outline)]
                 db.executemany("INSERT INTO outlines VALUES (?, ?, ?)", rows)
-            if exchanged := old_keys.keys() == set(names) and old_keys != dict(zip(names, keys)):
-                db.execute("DELETE FROM model")
         return exchanged
 
     def images(self) -> list[ImageRecord]:
