@@ -48,3 +48,30 @@ def test_peaks_are_found_between_cells():
     scores = np.exp(-((rows - 7.3) ** 2 + (columns - 20.6) ** 2) / 18)[None]
     _, row, column, offset = peaks(scores, 0.1)
     assert row + 1j * column + offset == pytest.approx([7.3 + 20.6j], abs=0.03)
+
+
+def crowd(rng, factor, shift, copies, strength):
+    """`copies` responses near each feature of one object."""
+    feature = np.repeat(range(5), copies)
+    z = (MEAN[feature] + to_complex(rng.normal(0, 0.005, (len(feature), 2)))) * factor + shift
+    same = np.ones(len(z))
+    return Responses(feature, z, factor * same + 0j, same == 0, strength * same)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_variants_of_one_object_do_not_crowd_out_a_weaker_one(seed):
+    rng = np.random.default_rng(seed)
+    both = Responses.join([crowd(rng, 100, 200, 6, 1.0), crowd(rng, 100, 600j, 1, 0.5)])
+    sets, _ = TESTER.search(both, 60)
+    assert (sets.counts[np.abs(sets.shift - 600j) < 3] == 5).any()
+
+
+def test_a_set_is_obvious_only_if_it_is_whole_plausible_and_unrivalled():
+    rng = np.random.default_rng(0)
+    true = crowd(rng, 100, 200, 1, 1.0)
+    faint, strong = (Responses.join([crowd(rng, 90, 600j, 1, s), true]) for s in (0.3, 0.8))
+    assert (TESTER.obvious(faint, 0.6).members == TESTER.search(faint, 50)[0].members[0]).all()
+    assert TESTER.obvious(strong, 0.6) is None
+    assert TESTER.obvious(true.take(np.arange(4)), 0.6) is None
+    assert TESTER.obvious(true._replace(z=true.z + np.eye(5)[0] * 30), 0.6) is None
+    assert TESTER.obvious(true._replace(mirrored=np.arange(5) == 0), 0.6) is None

@@ -378,7 +378,7 @@ def test_the_appearance_model_redraws_the_object(singles, single_model, unseen):
 
 @pytest.mark.parametrize("miss_rate", [0.03, 0.3])
 def test_grey_detectors_miss_about_as_often_as_asked(miss_rate):
-    data = sf.make_sample(50, rng=3, max_objects=1, max_angle=6)
+    data = sf.make_sample(80, rng=3, max_objects=1, max_angle=6)
     model = sf.train(data.subset(range(30)), detector="grey", miss_rate=miss_rate)
     missed = []
     for image, (truth,) in zip(data.images[30:], data.shapes[30:]):

@@ -9,6 +9,7 @@ from napari_shapefinder.core.shape.alignment import (
     procrustes,
     reflect,
     similarity,
+    steadiness,
     to_complex,
     to_points,
 )
@@ -34,7 +35,7 @@ def family(rng, count=30, n=10):
 
 def model_of(shapes):
     mean, aligned = procrustes(shapes)
-    return ShapeModel.from_aligned(aligned / diameter(to_points(mean)), 1.0)
+    return ShapeModel.from_aligned(aligned / diameter(to_points(mean)), 1.0, np.ones(len(mean)))
 
 
 def matrix(symmetric, index):
@@ -161,3 +162,25 @@ def test_swapped_and_stray_points_are_named(seed):
     shapes[4, [0, far]] = shapes[4, [far, 0]]
     shapes[9, 2] += 0.5 * diameter(to_points(shapes[9]))
     assert list(impossible_points(shapes)) == [(4, (0, far)), (9, (2,))]
+
+
+@seeds
+def test_a_swap_is_named_when_one_of_its_points_varies_widely(seed):
+    rng = np.random.default_rng(seed)
+    shapes = np.exp(2j * np.pi * np.arange(10) / 10) + 0.01 * noise(rng, 30, 10)
+    shapes[:, 0] += 0.2 * noise(rng, 30)
+    shapes[3, :2] = np.exp(2j * np.pi * np.array([0.1, 0]))
+    assert (3, (0, 1)) in list(impossible_points(shapes))
+
+
+@seeds
+def test_a_spine_of_any_length_leaves_the_pose_alone(seed):
+    rng = np.random.default_rng(seed)
+    shapes = np.exp(2j * np.pi * np.arange(10) / 10) + 0.01 * noise(rng, 30, 10)
+    shapes[:, 0] += rng.uniform(0, 2, 30) * (1 + 1j)
+    poses = rng.uniform(20, 60, (30, 1)) * np.exp(1j * rng.uniform(-3, 3, (30, 1)))
+    weights = steadiness(shapes * poses)
+    mean, aligned = procrustes(shapes * poses, weights)
+    model = ShapeModel.from_aligned(aligned / diameter(to_points(mean)), 1.0, weights)
+    ratios = np.array([model.pose_of(z)[0] for z in shapes * poses]) / poses[:, 0]
+    assert np.abs(ratios / ratios.mean() - 1).max() < 0.02

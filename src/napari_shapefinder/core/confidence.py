@@ -89,6 +89,11 @@ class MatchScale:
             twin_tie=float(np.clip(twin_tie, 0.04, _MOST_TIE)),
         )
 
+    @property
+    def ambiguous(self) -> bool:
+        """Whether true objects often match hardly better than chance likenesses do."""
+        return self.least < _LEAST_MATCH
+
     def relative(self, estimates: Sequence[Estimate]) -> float:
         """Return the match of a search that has taken these steps."""
         step = len(estimates) - 1
@@ -141,7 +146,7 @@ class ErrorModel:
         growth = np.exp(causes @ slopes)
         most, nearly_all = np.nanquantile(errors / (usual * growth), [0.8, _COVERAGE])
         # Among few objects, a handful of lost searches would otherwise widen every radius.
-        usual *= min(nearly_all, 1.5 * most) + 1e-6
+        usual *= min(nearly_all, 1.35 * most) + 1e-6
         # A landmark that is always far off gets a radius to match, whatever the others do.
         usual = np.maximum(usual, np.median(np.where(known, errors / growth, usual), 0))
         ratios = np.log(np.nanmean(errors, 1) / (usual * growth).mean(1) + 1e-6)

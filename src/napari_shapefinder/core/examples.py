@@ -16,18 +16,19 @@ from .shape.alignment import (
     procrustes,
     reflect,
     similarity,
+    steadiness,
     to_complex,
     to_points,
 )
 from .shape.model import ShapeModel
 from .shape.outliers import impossible_points
+from .size_limits import LEAST_OBJECTS
 from .types import Array
 
 FINEST_SIZE = 512
 """No method looks at an object at more pixels across than this."""
 
 _FOLDS = 4
-_LEAST_OBJECTS = 3
 _RARE = 0.2
 _LEAST_POINTS = 2
 _LEAST_TURN_SPREAD = np.radians(1)
@@ -97,6 +98,10 @@ class TrainingSet:
         largest = min(FINEST_SIZE, 1.5 * np.median([example.size for example in self.examples]))
         return [64 * 2**level for level in range(max(1, int(np.log2(largest / 64))) + 1)]
 
+    def some(self, most: int) -> list[Example]:
+        """Return about `most` examples at most, evenly spread."""
+        return self.examples[:: len(self.examples) // (most + 1) + 1]
+
     def jitter(self, spread: float, *shape: int) -> Array:
         """Return complex Gaussian noise with this standard deviation in each part."""
         return to_complex(self.rng.normal(0, spread, (*shape, 2)))
@@ -128,8 +133,7 @@ def gather(dataset: Dataset, rng: np.random.Generator, tick: Callable[[], None])
         labels[index, list(landmarks)] = np.nan
 
     filled, shape = _fill_and_model(labels)
-    poses = [shape.pose_of(z) for z in filled]
-    aligned = np.array([(z - shift) / factor for z, (factor, shift) in zip(filled, poses)])
+    aligned = _aligned(shape, filled)
     # Copies of one object must share a fold, or they would vouch for each other.
     first_group: dict[bytes, object] = {}
     groups = [
@@ -143,7 +147,8 @@ def gather(dataset: Dataset, rng: np.random.Generator, tick: Callable[[], None])
     for index, (image, instance) in enumerate(places):
         if not examples or examples[-1].image != image:
             whole = _load(dataset, image)
-        z, (factor, shift), hand = filled[index], poses[index], bool(mirrored[index])
+        z, hand = filled[index], bool(mirrored[index])
+        factor, shift = shape.pose_of(z)
         nearby = whole.around(reflect(z, hand), abs(factor) / FINEST_SIZE)
         fold = int(folds[index])
         examples.append(
@@ -162,9 +167,9 @@ def _usable_objects(dataset: Dataset) -> tuple[list[tuple[int, int]], Array]:
             if present >= _LEAST_POINTS and diameter(points) > 0:
                 places.append((image, instance))
                 shapes.append(to_complex(points * stretch_of(dataset.spacings[image])))
-    if len(places) < _LEAST_OBJECTS:
+    if len(places) < LEAST_OBJECTS:
         raise ValueError(
-            f"training needs at least {_LEAST_OBJECTS} labelled objects, and has {len(places)}"
+            f"training needs at least {LEAST_OBJECTS} labelled objects, and has {len(places)}"
         )
     if len(dataset.landmark_names) < 3:
         raise ValueError("training needs at least 3 landmarks on an object")
@@ -182,7 +187,7 @@ def _exchanged_sides(labels: Array) -> Array:
     """
     mirrored = find_hands(labels)
     rare = mirrored if mirrored.mean() < 0.5 else ~mirrored
-    few = 0 < rare.mean() <= _RARE and (~rare).sum() >= _LEAST_OBJECTS
+    few = 0 < rare.mean() <= _RARE and (~rare).sum() >= LEAST_OBJECTS
     if few and np.isfinite(mean := procrustes(labels[~rare])[0]).all():
         return rare & (mirror_partners(mean) is not None)
     return np.zeros(len(labels), bool)
@@ -199,7 +204,7 @@ def _fill_and_model(labels: Array) -> tuple[Array, ShapeModel]:
     shape = _model(filled)
     if missing.any():
         parts = np.arange(len(labels)) % _FOLDS
-        aligned = procrustes(filled)[1] / diameter(to_points(mean))
+        aligned = _aligned(shape, filled)
         for part in np.unique(parts[missing.any(1)]):
             others = shape.refitted(aligned[parts != part])
             for index in np.flatnonzero(missing.any(1) & (parts == part)):
@@ -209,11 +214,16 @@ def _fill_and_model(labels: Array) -> tuple[Array, ShapeModel]:
     return filled, shape
 
 
+def _aligned(shape: ShapeModel, shapes: Array) -> Array:
+    return np.array([shape.aligned(z) for z in shapes]).view(complex)
+
+
 def _model(shapes: Array) -> ShapeModel:
-    mean, aligned = procrustes(shapes)
-    angles = np.angle(similarity(mean, shapes)[0])
+    weights = steadiness(shapes)
+    mean, aligned = procrustes(shapes, weights)
+    angles = np.angle(similarity(mean, shapes, weights)[0])
     turn_spread = max(float(np.sqrt(np.mean(angles**2))), _LEAST_TURN_SPREAD)
-    return ShapeModel.from_aligned(aligned / diameter(to_points(mean)), turn_spread)
+    return ShapeModel.from_aligned(aligned / diameter(to_points(mean)), turn_spread, weights)
 
 
 def _load(dataset: Dataset, image: int) -> Pyramid:

@@ -1,7 +1,6 @@
 """A trained model, in the user's terms: images, (row, column) points and degrees."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from .confidence import ErrorModel
 from .dataset import as_spacing
 from .detect.base import Responses
 from .fit.appearance import AppearanceFitter, AppearanceModel
-from .fit.base import Estimate, Start
+from .fit.base import Start
 from .image.pyramid import Pyramid, stretch_of, to_grey
 from .poses import Range, Request
 from .results import Candidates, FeatureRanking, Fit, Hypothesis, Suspect
@@ -21,6 +20,7 @@ from .search import Searcher
 from .shape.alignment import diameter, is_mirrored, reflect, to_complex, to_points
 from .shape.model import ShapeModel
 from .state import fingerprint
+from .trials import Trial
 from .types import Array
 
 _ROUGH_NOISE = 0.02  # diameters
@@ -111,17 +111,7 @@ class Model:
         pyramid, request, mask = _prepare(image, angles, scales, mirrored, spacing, region)
         most = max_objects or (None if self.searcher.poses.several else 1)
         found = self.searcher.find(pyramid, request, most, mask)
-        fits = [
-            self._fit(
-                pyramid,
-                t.estimates,
-                t.mirrored,
-                self.find_errors,
-                t.start if history else None,
-                t.contested,
-            )
-            for t in found
-        ]
+        fits = [self._fit(pyramid, trial, self.find_errors, history) for trial in found]
         return [fit for fit in fits if request.allows(fit.angle, fit.scale)]
 
     def refine(
@@ -143,15 +133,14 @@ class Model:
         pyramid = Pyramid(image, as_spacing(spacing))
         rough, fixed = _checked_start(rough_points, pinned, len(self.landmark_names))
         z = to_complex(rough * pyramid.stretch)
-        searches = []
+        trials = []
         for hand in self._possible_hands(z) if mirrored is None else [bool(mirrored)]:
             start = reflect(z, hand)
             if np.isnan(start).any():
                 start = np.where(np.isnan(start), self.shape.complete(start, _ROUGH_NOISE), start)
-            steps = list(self.searcher.fitter.steps(pyramid, Start(start, hand, fixed)))
-            searches.append((steps, hand, start))
-        steps, hand, start = max(searches, key=lambda search: search[0][-1].match)
-        fit = self._fit(pyramid, steps, hand, self.refine_errors, start if history else None)
+            trials.append(Trial.at(self.searcher.fitter, pyramid, Start(start, hand, fixed)))
+            trials[-1].advance()
+        fit = self._fit(pyramid, max(trials, key=self.searcher.match), self.refine_errors, history)
         if fixed is not None:
             fit.points[fixed], fit.doubtful[fixed] = rough[fixed], False
         return fit
@@ -256,22 +245,16 @@ class Model:
         angle = math.degrees(np.angle(factor))
         return -angle if mirrored else angle, abs(factor) / self.searcher.poses.size
 
-    def _fit(
-        self,
-        pyramid: Pyramid,
-        steps: Sequence[Estimate],
-        mirrored: bool,
-        errors: ErrorModel,
-        start: Array | None = None,
-        contested: bool = False,
-    ) -> Fit:
-        scale, last = self.searcher.scale, steps[-1]
-        match, z = scale.relative(steps), reflect(last.z, mirrored)
+    def _fit(self, pyramid: Pyramid, trial: Trial, errors: ErrorModel, with_history: bool) -> Fit:
+        scale, last, mirrored = self.searcher.scale, trial.estimates[-1], trial.mirrored
+        match, z = self.searcher.match(trial), trial.z
         radii, outside = errors.radii(last.spread, match), ~pyramid.contains(z)
+        if trial.rivals:  # any of which may be the true object
+            radii += np.abs([rival.z - z for rival in trial.rivals]).max(0) / abs(trial.factor)
         angle, size = self._pose(last.z, mirrored)
         history = None
-        if start is not None:
-            every = np.array([start, *(step.z for step in steps)])
+        if with_history:
+            every = np.array([trial.start, *(step.z for step in trial.estimates)])
             history = to_points(reflect(every, mirrored)) / pyramid.stretch
         weak = match < scale.weak or errors.may_be_wrong(radii)
         return Fit(
@@ -282,7 +265,7 @@ class Model:
             angle=angle,
             scale=size,
             mirrored=mirrored,
-            needs_review=bool(weak or contested or outside.any()),
+            needs_review=bool(weak or trial.rivals or not trial.alone or outside.any()),
             history=history,
         )
 

@@ -15,7 +15,7 @@ from .types import Spacing
 Range = tuple[float, float]
 
 _BEYOND = 1.25  # how far past the trained sizes a search goes
-_ANGLE_MARGIN = math.radians(5)
+_ANGLE_MARGIN = math.radians(15)
 _PLACE_MARGIN = 0.04  # of the image's side
 _SMALLEST = 12  # pixels across
 
@@ -82,7 +82,7 @@ class TrainedPoses:
             several=any(example.instance > 0 for example in examples),
         )
 
-    def is_trained_angle(self, angle: float, margin: float = 3 * _ANGLE_MARGIN) -> bool:
+    def is_trained_angle(self, angle: float, margin: float = _ANGLE_MARGIN) -> bool:
         return self.angles[0] - margin <= angle <= self.angles[1] + margin
 
     def is_trained_place(self, centre: complex, extent: complex) -> bool:
@@ -97,8 +97,7 @@ class TrainedPoses:
         if request.angles is not None:
             low, high = map(math.radians, request.angles)
             angles = {hand: (-high, -low) if hand else (low, high) for hand in hands}
-        trained = self.angles[0] - _ANGLE_MARGIN, self.angles[1] + _ANGLE_MARGIN
-        trained_first &= request.angles is None and trained[1] - trained[0] < math.pi
+        trained_first &= request.angles is None and self.angles[1] - self.angles[0] < math.pi
 
         if request.scales is not None:
             sizes = _times(request.scales, self.size)
@@ -109,7 +108,7 @@ class TrainedPoses:
             for index, (low, high) in enumerate(guesses):
                 # A guess that overlaps an earlier one waits for the wider scans.
                 if all(high < before[0] or low > before[1] for before in guesses[:index]):
-                    poses = Poses(dict.fromkeys(hands, trained), (low, high), request.box)
+                    poses = Poses(dict.fromkeys(hands, self.angles), (low, high), request.box)
                     if index == 0 and (box := self._trained_box(request, high)):
                         yield from _possible(poses._replace(box=box), request)
                     yield from _possible(poses, request)

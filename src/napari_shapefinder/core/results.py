@@ -68,7 +68,8 @@ class Fit:
     ----------
     points : (n, 2)
     score : in [0, 1]: how well the image supports the fit.
-    uncertainty : (n,) the radius in pixels that holds the true point nine times in ten.
+    uncertainty : (n,) the radius in pixels that holds the true point nine times in ten, and that
+        reaches any other reading which fits about as well.
     doubtful : (n,) whether each landmark is outside the image, or much less certain than usual.
     mirrored : whether the object is of the other hand than the first training object.
     needs_review : whether a person should look at it.

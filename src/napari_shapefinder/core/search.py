@@ -12,8 +12,9 @@ from .detect.hypotheses import Sets, SetTester, distinct, pose_gaps
 from .fit.base import Fitter
 from .image.pyramid import Pyramid
 from .poses import Request, TrainedPoses
+from .restarts import reconsider
 from .shape.alignment import reflect
-from .trials import OVERLAP, Trial, separations
+from .trials import OVERLAP, SCREENING_STEPS, Trial, separations
 from .twins import settle
 from .types import Array
 
@@ -24,11 +25,14 @@ _POSE_GAP = 0.12  # diameters between hypotheses that count as two
 _TRIALS = 8
 _FEATURE_NOISE = 0.04  # diameters
 _PROMISING = 0.55  # support that is worth a fit before the other poses are scanned
-_RIVAL = 0.6  # of the best support, below which a hypothesis is not fitted
+_WORTH_FITTING = 0.6  # of the best support, below which a hypothesis is not fitted
 _LEAST_SUPPORT = 0.25
-_SCREENING_STEPS = 2
-_SUPPORT_WEIGHT = 0.6  # against the match, in choosing among fits
+# Against the match, in choosing among fits:
+_SUPPORT_WEIGHT, _AMBIGUOUS_SUPPORT_WEIGHT = 0.6, 1.5
 _PLACE_WEIGHT = 0.7  # of the trained place, against the trained angle
+_NEAR_TIE = 0.7  # of the lead that a trained pose has
+_ELSEWHERE = 0.15  # diameters
+_TYPICAL_SUPPORT = 1.0
 _RIM = 2.5  # the separation of an object's own edge
 _PART = 0.65  # the greatest size of a part, against the whole
 
@@ -48,14 +52,19 @@ class Searcher:
     ) -> list[Trial]:
         """Return up to `most` finished trials that do not overlap, the best first."""
         trials: list[Trial] = []
+        found, verified = [], 0
         for poses in self.poses.plan(request, trained_first=most == 1):
             new = self._trials(pyramid, self.scan(pyramid, poses, most), most, region)
             trials += _unlike(new, trials)
-            if new and new[0].support >= _PROMISING:
-                found = self._verify(pyramid, trials, most)
-                if found and self.match(found[0]) >= self.scale.convincing:
-                    return found
-        return self._verify(pyramid, trials, most)
+            if new and new[0].support >= _PROMISING and verified < len(trials):
+                found, verified = self._verify(pyramid, trials, most), len(trials)
+                if found and self._ends_search(found[0]):
+                    break
+        if verified < len(trials):
+            found = self._verify(pyramid, trials, most)
+        for trial in found:
+            reconsider(trial, self.fitter, self.scale, pyramid)
+        return sorted(found, key=self.match, reverse=True)
 
     def scan(self, pyramid: Pyramid, poses: Poses, most: int | None) -> Responses:
         extent = poses.box[1] - poses.box[0]
@@ -82,7 +91,8 @@ class Searcher:
     def _trials(
         self, pyramid: Pyramid, responses: Responses, most: int | None, region: Array | None
     ) -> list[Trial]:
-        sets = self.plausible_sets(responses, most)
+        only = self.tester.obvious(responses, _WORTH_FITTING) if most == 1 else None
+        sets = only if only and region is None else self.plausible_sets(responses, most)
         if region is not None:
             z = sets.factor[:, None] * self.fitter.shape.z + sets.shift[:, None]
             sets = sets.take(pyramid.look_up(region, reflect(z, sets.mirrored)).mean(1) >= 0.5)
@@ -100,17 +110,15 @@ class Searcher:
 
     def _verify(self, pyramid: Pyramid, trials: list[Trial], most: int | None) -> list[Trial]:
         """Fit the strong hypotheses coarsely, and the best of those to the end."""
-        if not trials:
-            return []
         trials = sorted(trials, key=self._promise, reverse=True)
         support = np.array([trial.support for trial in trials])
-        rivals = True if most == 1 else separations(trials, trials, self.fitter.shape) < OVERLAP
-        strong = support >= np.maximum(_RIVAL * (rivals * support).max(-1), _LEAST_SUPPORT)
+        same = True if most == 1 else separations(trials, trials, self.fitter.shape) < OVERLAP
+        strong = support >= np.maximum(_WORTH_FITTING * (same * support).max(-1), _LEAST_SUPPORT)
         strong[0] = True
         trials = [trial for trial, kept in zip(trials, strong) if kept]
         trials = trials[:_TRIALS] if most == 1 else trials
         for trial in trials:
-            trial.advance(_SCREENING_STEPS)
+            trial.advance(SCREENING_STEPS)
 
         found: list[Trial] = []
         for trial in sorted(trials, key=self._merit, reverse=True):
@@ -123,9 +131,26 @@ class Searcher:
                 if len(found) == (2 if most == 1 else most):
                     break
         settled = [settle(self, pyramid, trial, trials) for trial in found[:most]]
-        if len(found) > len(settled):
-            settled[0].contested = True
+        if most == 1 and found:
+            settled[0].alone = len(found) == 1
+            if self.scale.ambiguous:
+                settled[0].rivals += self._near_ties(settled[0], self._merit(found[0]), trials)
         return sorted(settled, key=self.match, reverse=True)
+
+    def _ends_search(self, best: Trial) -> bool:
+        """Where a match says little, typical support and a clear lead convince too."""
+        clear = self.scale.ambiguous and best.support >= _TYPICAL_SUPPORT and not best.rivals
+        return clear or self.match(best) >= self.scale.convincing
+
+    def _near_ties(self, best: Trial, merit: float, trials: list[Trial]) -> list[Trial]:
+        """Return the trials that lie elsewhere, and fall only a little short of `merit`."""
+        least = merit - _NEAR_TIE * self.scale.tie
+        return [
+            trial
+            for trial in trials
+            if self._merit(trial) > least
+            and np.abs(trial.z - best.z).mean() > _ELSEWHERE * abs(best.factor)
+        ]
 
     def _is_taken(self, trial: Trial, found: list[Trial]) -> bool:
         """Return whether a trial is one of the objects found, or a mere part of one.
@@ -141,10 +166,11 @@ class Searcher:
 
     def _promise(self, trial: Trial) -> float:
         """Weigh the detectors' support with how usual the pose is, on the scale of a match."""
-        return _SUPPORT_WEIGHT * trial.support + self.scale.tie * trial.usualness
+        weight = _AMBIGUOUS_SUPPORT_WEIGHT if self.scale.ambiguous else _SUPPORT_WEIGHT
+        return weight * trial.support + self.scale.tie * trial.usualness
 
     def _merit(self, trial: Trial) -> float:
-        return self._promise(trial) + self.scale.relative(trial.estimates[:_SCREENING_STEPS])
+        return self._promise(trial) + self.scale.relative(trial.estimates[:SCREENING_STEPS])
 
 
 def _unlike(new: list[Trial], earlier: list[Trial]) -> list[Trial]:
@@ -157,6 +183,7 @@ def _unlike(new: list[Trial], earlier: list[Trial]) -> list[Trial]:
 
     def repeats(trial: Trial) -> bool:
         close = pose_gaps(factor, shift, trial.factor, trial.shift) < _POSE_GAP / 2
-        return (close & (hand == trial.mirrored) & (support.real > _RIVAL * trial.support)).any()
+        as_strong = support.real > _WORTH_FITTING * trial.support
+        return (close & (hand == trial.mirrored) & as_strong).any()
 
     return [trial for trial in new if not repeats(trial)]

@@ -95,9 +95,7 @@ def train(
         error_split=validation.error_split(training, fitters, held_out),
         suspects=(*training.suspects, *strays),
         searcher=searchers[-1],
-        find_errors=validation.measure_find_errors(
-            training, searchers, held_out, detector != "grey"
-        ),
+        find_errors=validation.measure_find_errors(training, searchers, held_out),
         refine_errors=refine_errors,
     )
     meter.report(_STEPS)

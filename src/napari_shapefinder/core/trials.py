@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from .image.pyramid import Pyramid
 from .shape.alignment import reflect
 from .shape.model import ShapeModel
 from .types import Array
+
+SCREENING_STEPS = 2
+"""Trials are compared after this many steps, before any is finished."""
 
 OVERLAP = 1.5
 """Two trials with less separation than this overlap in pose, and are one object."""
@@ -23,26 +27,46 @@ class Trial:
     factor, shift : the latest pose; that in the mirror image where `mirrored`.
     support : the detectors' evidence, near 1 for a typical true object.
     usualness : from 0 up, as its angle and place are those of training.
-    contested : whether another reading of the image is about as good.
+    rivals : other readings of the image that are about as good.
+    alone : false if it was asked for as the only object, and there is a second.
     start : the (n,) complex points at which the search began.
     """
 
     def __init__(self, pose: tuple[complex, complex], mirrored: bool, support: float = 0.0) -> None:
         (self.factor, self.shift), self.mirrored, self.support = pose, mirrored, support
-        self.usualness, self.contested = 0.0, False
+        self.usualness, self.alone = 0.0, True
+        self.rivals: list[Trial] = []
         self.estimates: list[Estimate] = []
+
+    @classmethod
+    def at(cls, fitter: Fitter, pyramid: Pyramid, start: Start) -> Self:
+        """Return a trial that is ready to advance from known points."""
+        trial = cls(fitter.shape.pose_of(start.z), start.mirrored)
+        trial.prepare(fitter, pyramid, lambda: start.z, start.pinned)
+        return trial
 
     @property
     def centre(self) -> complex:
         """Where the object lies in the image itself, mirrored or not."""
         return self.shift.conjugate() if self.mirrored else self.shift
 
-    def prepare(self, fitter: Fitter, pyramid: Pyramid, start: Callable[[], Array]) -> None:
+    @property
+    def z(self) -> Array:
+        """The latest (n,) complex points in the image itself."""
+        return reflect(self.estimates[-1].z, self.mirrored)
+
+    def prepare(
+        self,
+        fitter: Fitter,
+        pyramid: Pyramid,
+        start: Callable[[], Array],
+        pinned: Array | None = None,
+    ) -> None:
         """Set the search up. Nothing is computed, not even `start`, until it advances."""
 
         def steps() -> Iterator[Estimate]:
             self.start = start()
-            yield from fitter.steps(pyramid, Start(self.start, self.mirrored))
+            yield from fitter.steps(pyramid, Start(self.start, self.mirrored, pinned))
 
         self._shape, self._steps = fitter.shape, steps()
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .image.pyramid import Pyramid
-from .shape.alignment import nearest, reflect
-from .trials import OVERLAP, Trial, separations
+from .shape.alignment import nearest
+from .trials import OVERLAP, SCREENING_STEPS, Trial, separations
 
 if TYPE_CHECKING:
     from .search import Searcher
@@ -18,21 +18,21 @@ if TYPE_CHECKING:
 _TURNED = 0.5  # radians between two readings
 _DRIFT = 0.03  # radians beyond the trained angles
 _APART = 0.02  # diameters between their points
-_IN_REACH = 0.2  # the coarse match that a rival may lag by and still win
+_IN_REACH = 0.2  # the coarse match that a reading may lag by and still win
 _CLOSE = 0.05
 _NOISE = 0.03  # diameters
 
 
 def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Trial]) -> Trial:
-    """Return the best reading of a finished trial's object, marked if another is about as good.
+    """Return the best reading of a finished trial's object, with any that are about as good.
 
     The detectors may miss the right one of such readings, so each is fitted to the end.
     """
     scale, is_trained = searcher.scale, searcher.poses.is_trained_angle
-    rivals = [other for other in others if _differs(other, trial)]
-    if rivals:
-        apart = separations([trial], rivals, searcher.fitter.shape)[0]
-        rivals = list(compress(rivals, apart < OVERLAP))
+    trial.rivals, others = [], [other for other in others if _differs(other, trial)]
+    if others:
+        apart = separations([trial], others, searcher.fitter.shape)[0]
+        others = list(compress(others, apart < OVERLAP))
     twins = list(_twins(searcher, pyramid, trial))
     lead = scale.twin_tie if scale.round or scale.reversible else scale.tie
 
@@ -41,17 +41,19 @@ def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Tr
         angle, match = cmath.phase(reading.factor), scale.relative(reading.estimates[:steps])
         return match + lead * (is_trained(angle) + is_trained(angle, _DRIFT) / 4)
 
-    rivals = [each for each in rivals + twins if standing(each, 2) > standing(trial, 2) - _IN_REACH]
-    if not rivals:
+    least = standing(trial, SCREENING_STEPS) - _IN_REACH
+    others = [each for each in others + twins if standing(each, SCREENING_STEPS) > least]
+    if not others:
         return trial
-    best = max([trial, *rivals], key=standing)
+    best = max([trial, *others], key=standing)
     # A reading that no detector saw needs the trained angle, or a clear lead.
     overrules = is_trained(cmath.phase(best.factor)) or standing(best) > standing(trial) + scale.tie
     best = best if twins and (best.support or overrules) else trial
-    best.contested = any(
-        _differs(each, best) and _moved(each, best) and standing(each) > standing(best) - _CLOSE
-        for each in (trial, *rivals)
-    )
+    best.rivals = [
+        each
+        for each in (trial, *others)
+        if _differs(each, best) and _moved(each, best) and standing(each) > standing(best) - _CLOSE
+    ]
     return best
 
 
@@ -77,5 +79,4 @@ def _differs(first: Trial, second: Trial) -> bool:
 
 
 def _moved(first: Trial, second: Trial) -> bool:
-    one, other = (reflect(each.estimates[-1].z, each.mirrored) for each in (first, second))
-    return bool(np.abs(one - other).mean() > _APART * abs(second.factor))
+    return bool(np.abs(first.z - second.z).mean() > _APART * abs(second.factor))

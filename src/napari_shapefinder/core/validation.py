@@ -57,17 +57,16 @@ def measure_refine_errors(held_out: HeldOut, scale: MatchScale) -> ErrorModel:
 
 
 def measure_find_errors(
-    training: TrainingSet, searchers: Sequence[Searcher], held_out: HeldOut, every_angle: bool
+    training: TrainingSet, searchers: Sequence[Searcher], held_out: HeldOut
 ) -> ErrorModel:
-    """Measure the errors of the whole pipeline, which include finding the wrong thing.
-
-    Without `every_angle`, which slow detectors cannot afford, only angles near the truth are tried.
-    """
+    """Measure the errors of the whole pipeline, where it saw no rival to its answer."""
     searches, errors = [], []
     for index in training.rng.permutation(len(training.examples))[:_MOST_SEARCHES]:
         example = training.examples[index]
-        trial = _find(searchers[example.fold], example, every_angle)
-        # Finding nothing gives no points to be unsure of, so the local search stands in.
+        trial = _find(searchers[example.fold], example)
+        # With nothing found there are no points to be unsure of, and rivals widen a fit's radii
+        # by themselves. The local search stands in for both.
+        trial = None if trial is None or trial.rivals else trial
         searches.append(trial.estimates if trial else held_out.searches[index])
         mistaken_hand = trial is not None and trial.mirrored != example.mirrored
         errors.append(example.errors(reflect(searches[-1][-1].z, mistaken_hand)))
@@ -124,7 +123,7 @@ def _search(
     return list(fitters[example.fold].steps(example.pyramid, Start(z, example.mirrored)))
 
 
-def _find(searcher: Searcher, example: Example, every_angle: bool) -> Trial | None:
+def _find(searcher: Searcher, example: Example) -> Trial | None:
     """Search the example's surroundings, and return the fit that stands for it."""
     several, extent = searcher.poses.several, example.pyramid.extent
     centre = example.centre
@@ -132,7 +131,7 @@ def _find(searcher: Searcher, example: Example, every_angle: bool) -> Trial | No
     low = complex(max(centre.real - reach, 0), max(centre.imag - reach, 0))
     high = complex(min(centre.real + reach, extent.real), min(centre.imag + reach, extent.imag))
     request = Request((low, high), extent)
-    if not every_angle:
+    if searcher.detector.slow:
         degrees = np.angle(example.factor, deg=True) * (-1 if example.mirrored else 1)
         request = request._replace(angles=(degrees - 10, degrees + 10))
     if several:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -79,6 +79,9 @@ class Responses(NamedTuple):
 class Detector(Protocol):
     """Finds a few key landmarks anywhere in an image."""
 
+    slow: ClassVar[bool]
+    """Whether training's trial searches must keep to angles near the truth."""
+
     @property
     def landmarks(self) -> Array: ...
 
@@ -109,12 +112,20 @@ def parabola_top(before: Array, peak: Array, after: Array) -> Array:
     return (after - before) / np.maximum(2 * (2 * peak - before - after), 1e-9)
 
 
+def ranks(kinds: Array) -> Array:
+    """Return how many of its own kind come before each entry."""
+    order = np.argsort(kinds, kind="stable")
+    counts = np.empty(len(kinds), int)
+    counts[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
+    return counts
+
+
 def strongest(responses: Responses, keep: int, gap: float) -> Responses:
     """Keep the best of each feature and hand, without those within `gap` diameters of a better."""
     kinds = 2 * responses.feature + responses.mirrored
     order = np.lexsort((-responses.strength, kinds))
     kinds = kinds[order]
-    rank = np.arange(len(order)) - np.searchsorted(kinds, kinds)
+    rank = ranks(kinds)
     # One feature responds at a few neighbouring sizes.
     near_top = rank < 4 * keep
     order, kinds, rank = order[near_top], kinds[near_top], rank[near_top]
@@ -124,5 +135,4 @@ def strongest(responses: Responses, keep: int, gap: float) -> Responses:
     z[kinds, rank] = responses.z[order]
     close = np.abs(z[kinds] - z[kinds, rank, None]) < gap * np.abs(responses.factor[order, None])
     first = close.argmax(1) == rank
-    order, kinds = order[first], kinds[first]
-    return responses.take(order[np.arange(len(order)) - np.searchsorted(kinds, kinds) < keep])
+    return responses.take(order[first][ranks(kinds[first]) < keep])

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -24,15 +25,16 @@ from .ranking import HIT_RADIUS, choose_features, rank_features
 
 _CELL = 3
 # Pixels across the object, and cells across a window. Where small windows are often fooled, larger
-# ones, which take several times as long, see enough of the surroundings: the largest that the
-# images have the resolution for.
-_SMALL, _MEDIUM, _LARGE = (40, 6), (44, 8), (56, 10)
+# ones, which take several times as long, see enough of the surroundings. They keep to the
+# objects' own resolution, within these sizes.
+_SMALL = 40, 6
+_LARGE_SIZES, _LARGE_WINDOW = (36, 56), 10
 _OFTEN_FOOLED = 0.5  # false positives in an image
 _QUARTER = 5  # angles in a quarter turn; the rest follow by symmetry
 _SIZE_RATIO = 1.25
 _COPIES = 2
 _RIDGE = 0.02  # of the mean variance
-_BACKGROUND_WINDOWS = 8000
+_SAMPLES_PER_VALUE = 25  # background windows, for each value in one
 _FLOOR = 0.35  # of a typical true response
 
 
@@ -46,6 +48,8 @@ class GradientDetector:
     filters : (angles in a quarter turn, k, CHANNELS, window, window)
     offsets : (angles in a quarter turn, k), which bring the background's response to 0.
     """
+
+    slow: ClassVar[bool] = False
 
     landmarks: Array
     size: int
@@ -92,8 +96,8 @@ def train_gradient(
     """Return a detector for each fold and a last one from all, and how every landmark did."""
     detectors, ranking = _train(training, key_landmarks, _SMALL)
     if ranking.false_positives[detectors[-1].landmarks].mean() > _OFTEN_FOOLED:
-        size = np.median([example.size for example in training.examples])
-        return _train(training, key_landmarks, _LARGE if size > _LARGE[0] else _MEDIUM)
+        size = np.median([example.size for example in training.examples]).clip(*_LARGE_SIZES)
+        return _train(training, key_landmarks, (int(size), _LARGE_WINDOW))
     return detectors, ranking
 
 
@@ -202,7 +206,7 @@ def _feature_sums(training: TrainingSet, geometry: tuple[int, int]) -> tuple[Arr
 
 def _background(views: list[_View], rng: np.random.Generator) -> tuple[Array, Array]:
     """Return the mean and the precision matrix of windows anywhere, at any turn and hand."""
-    each = _BACKGROUND_WINDOWS // len(views) + 1
+    each = _SAMPLES_PER_VALUE * views[0].windows[0, 0].size // len(views) + 1
     places = [view.positions() for view in views]
     samples = np.concatenate(
         [view.at(rng.choice(z[np.isfinite(z)], each)) for view, z in zip(views, places)]

@@ -5,6 +5,7 @@ The exhaustive scan uses the quicker measure f1, and refinement the more exact f
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _GAP = 0.06  # diameters between two candidates
 @dataclass(frozen=True, eq=False)
 class GreyDetector:
     """Detectors for k landmarks, which scan the first level and refine on each in turn."""
+
+    slow: ClassVar[bool] = True
 
     landmarks: Array
     levels: tuple[GreyLevel, ...]

@@ -60,7 +60,8 @@ def chi_squared_threshold(fits: Array, miss_rate: float) -> Array:
 
     mean = np.nanmean(fits, 0)
     # A few examples understate the spread, and no patch has more freedom than pixels.
-    freedom = np.minimum(2 * mean**2 / (np.nanvar(fits, 0) + 1e-12), min(SIDE**2, 5 * len(fits)))
+    most = np.minimum(SIDE**2, 5 * np.isfinite(fits).sum(0))
+    freedom = np.minimum(2 * mean**2 / (np.nanvar(fits, 0) + 1e-12), most)
     return mean * chdtri(freedom, miss_rate) / freedom
 
 

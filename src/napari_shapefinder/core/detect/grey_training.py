@@ -10,7 +10,8 @@ from ..examples import Example, TrainingSet
 from ..results import FeatureRanking
 from ..subspace import Subspace
 from ..types import Array
-from .base import Responses, strongest
+from .base import strongest
+from .calibration import true_responses
 from .grey import GreyDetector, refine, scan_tile
 from .grey_model import SIDE, GreyLevel, chi_squared_threshold, f1, f2, patches_around
 from .ranking import HIT_RADIUS, choose_features, rank_features
@@ -21,6 +22,7 @@ _VARIANCE_SHARE = 0.95
 _COPIES = 4
 _MOST_TRIALS = 24
 _TRIED_CANDIDATES = 10
+_ENOUGH_MISSES = 5
 _EARLY_MISSES = 0.1  # of the miss rate, for each test before the last
 # Displacements in pixels, radians and log scale. A tolerance is among these.
 _DISPLACEMENTS = np.array(
@@ -32,9 +34,9 @@ def train_grey(
     training: TrainingSet, key_landmarks: Array | None, miss_rate: float
 ) -> tuple[list[GreyDetector], FeatureRanking]:
     """Return a detector for each fold and a last one from all, and how every landmark did."""
-    levels, true_fits = zip(*(_train_level(training, size, miss_rate) for size in _SIZES))
+    levels = [_train_level(training, size, miss_rate) for size in _SIZES]
     stacks = list(zip(*levels))
-    trials = training.examples[:: len(training.examples) // (_MOST_TRIALS + 1) + 1]
+    trials = training.some(_MOST_TRIALS)
     outcomes = [_try_ranges(training, stacks[example.fold], example) for example in trials]
     typical = [np.log(level.background / level.typical) for level in stacks[-1]]
     options = []
@@ -49,18 +51,35 @@ def train_grey(
         options.append((merit - 0.1 * np.log(cost[keys].mean()), first, last, keys, ranking))
     _, first, last, keys, ranking = max(options, key=lambda option: option[0])
 
-    detectors = []
-    for stack in stacks:
-        chosen = [_only(level, keys) for level in stack[first : last + 1]]
-        chosen[-1].thresholds[:, 1] = chi_squared_threshold(true_fits[last][:, keys], miss_rate)
-        detectors.append(GreyDetector(keys, tuple(chosen)))
+    detectors = [
+        GreyDetector(keys, tuple(_only(level, keys) for level in stack[first : last + 1]))
+        for stack in stacks
+    ]
+    _set_last_thresholds(training, detectors, miss_rate)
     return detectors, ranking
 
 
-def _train_level(
-    training: TrainingSet, size: int, miss_rate: float
-) -> tuple[list[GreyLevel], Array]:
-    """Return the level for each fold and for all, and the (m, n) f2 of held-out searches."""
+def _set_last_thresholds(
+    training: TrainingSet, detectors: list[GreyDetector], miss_rate: float
+) -> None:
+    """Measure true features as a scan meets them: at the best of its poses, none of them exact."""
+    last, fits = detectors[-1].levels[-1], []
+    for example, hits in true_responses(training, detectors):
+        fits.append(np.full(len(last.models), np.nan))
+        level = detectors[example.fold].levels[-1]
+        fits[-1][hits.feature] = refine(example.pyramid, level, hits)[1]
+    measured = np.isfinite(fits).sum(0) > 1
+    # The chi-squared curve is needed only for a tail that too few examples reach.
+    if miss_rate * len(fits) < _ENOUGH_MISSES:
+        thresholds = chi_squared_threshold(np.array(fits)[:, measured], miss_rate)
+    else:
+        thresholds = np.nanquantile(np.array(fits)[:, measured], 1 - miss_rate, 0)
+    for detector in detectors:
+        detector.levels[-1].thresholds[measured, 1] = thresholds
+
+
+def _train_level(training: TrainingSet, size: int, miss_rate: float) -> list[GreyLevel]:
+    """Return the level for each fold and for all."""
     examples, n = training.examples, len(training.shape.z)
     folds = np.array([example.fold for example in examples])
     missing = np.where([np.isnan(example.labels) for example in examples], np.nan, 0)
@@ -107,26 +126,16 @@ def _train_level(
     )
     background = np.nanmedian(held_out(f2, elsewhere), 0)
     typical = np.exp(np.nanmedian(exact, 0))
-    levels = [
+    return [
         GreyLevel(size, own, thresholds, typical, np.maximum(background, 1.2 * typical), tolerances)
         for own in zip(*models)
     ]
-    ends = []
-    for example in examples:
-        factors = example.factor * np.exp(training.jitter(0.05, n))
-        starts = Responses(
-            np.arange(n), example.z, factors, np.full(n, example.mirrored), np.ones(n)
-        )
-        ends.append(refine(example.pyramid, levels[example.fold], starts)[1])
-        training.tick()
-    return levels, np.array(ends) + missing
 
 
 def _patches(example: Example, size: int, shifts: Array, turns: Array) -> Array:
     pixels = example.factor * np.exp(turns + 0j) / size
-    return patches_around(example.pyramid, example.z + shifts * pixels, pixels, example.mirrored)[
-        :, 0
-    ]
+    centres = example.z + shifts * pixels
+    return patches_around(example.pyramid, centres, pixels, example.mirrored)[:, 0]
 
 
 def _fold_models(samples: Array, folds: Array, labelled: Array) -> list[Subspace]:

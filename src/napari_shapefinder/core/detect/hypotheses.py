@@ -11,7 +11,7 @@ import numpy as np
 
 from ..shape.model import ShapeModel
 from ..types import Array
-from .base import Responses
+from .base import Responses, ranks
 
 LEAST_FEATURES = 3
 _TAIL = 3.1  # standard deviations: one true set in a thousand fails a test
@@ -19,6 +19,10 @@ _GATE = 3.5
 _FREE_POSE = 100.0  # a variance that leaves the pose free
 _EVIDENCE = 8.0  # the log likelihood ratio of a typical true feature
 _NATURAL_FIT = 5.0
+# A bin of poses spans this much in radians and log size, and in diameters.
+_BIN_TURN, _BIN_SHIFT = 0.4, 0.25
+_BIN_KEYS = np.array([1, 1e2, 1e4, 1e9])  # number a bin from its size, angle, row and column
+_PER_BIN = 4
 
 
 class Sets(NamedTuple):
@@ -45,6 +49,11 @@ class Sets(NamedTuple):
     @property
     def counts(self) -> Array:
         return (self.members >= 0).sum(1)
+
+    @property
+    def plausible(self) -> Array:
+        """Whether each set of two or more passes the chi-squared test."""
+        return self.misfit < _chi_squared_limit(4 * self.counts - 4)
 
     @property
     def log_probability(self) -> Array:
@@ -99,8 +108,7 @@ class SetTester:
             members = sets.members[parents]
             members[:, feature] = options[chosen]
             grown = self._measure(members, responses)
-            freedom = 4 * grown.counts - 4
-            passed = grown.misfit < _chi_squared_limit(freedom)
+            passed = grown.plausible
             parts = [grown.take(passed)]
             if wildcards:
                 # A set that a candidate extends well needs no wildcard, which would only
@@ -113,8 +121,23 @@ class SetTester:
                 parts.append(self._singles(responses, options, feature))
             sets = Sets(*map(np.concatenate, zip(*parts)))
             if len(sets.misfit) > beam:
-                sets = sets.take(np.argpartition(-sets.log_probability, beam)[:beam])
+                sets = _varied(sets, beam)
         return sets.take(np.argsort(-sets.log_probability, kind="stable")), tested
+
+    def obvious(self, responses: Responses, share: float) -> Sets | None:
+        """Return the set of each feature's strongest candidate, if it spares the search.
+
+        It must be plausible, and the runners-up together must have under `share` of its support.
+        """
+        strengths = (responses.feature == np.arange(len(self.mean))[:, None]) * responses.strength
+        if not strengths.any(1).all():
+            return None
+        members = strengths.argmax(1)
+        best = self._measure(members[None], responses)
+        strengths[:, members] = 0
+        unrivalled = _EVIDENCE * strengths.max(1).sum() < share * best.log_probability[0]
+        one_hand = (responses.mirrored[members] == best.mirrored).all()
+        return best if unrivalled and one_hand and best.plausible[0] else None
 
     def _singles(self, responses: Responses, options: Array, feature: int) -> Sets:
         _, z, factor, mirrored, strength = responses.take(options)
@@ -219,6 +242,16 @@ def distinct(sets: Sets, gap: float, most: int) -> Sets:
         )
         left = left[apart | (sets.mirrored[left] != sets.mirrored[first])]
     return sets.take(np.array(kept, int))
+
+
+def _varied(sets: Sets, most: int) -> Sets:
+    """Keep likely sets, but not so many of one pose that they crowd out all other poses."""
+    order = np.argsort(-sets.log_probability)
+    log_factor = np.log(sets.factor[order]) / _BIN_TURN
+    side = _BIN_SHIFT * np.exp(log_factor.real.round() * _BIN_TURN)
+    bins = np.stack([log_factor, sets.shift[order] / side], 1).view(float).round()
+    queue = np.maximum(ranks(bins @ _BIN_KEYS + 0.5 * sets.mirrored[order]) + 1, _PER_BIN)
+    return sets.take(order[np.argsort(queue, kind="stable")[:most]])
 
 
 def _chi_squared_limit(freedom: Array) -> Array:

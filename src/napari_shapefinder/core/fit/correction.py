@@ -14,6 +14,7 @@ from ..types import Array
 _GAINS = np.linspace(0, 0.3, 16)
 _PRICE = 1.015  # the growth in error that keeping the specimens' differences may cost
 _WANTED_SLOPE = 0.93
+_HOPELESS_SLOPE = 0.7  # a correction that gets no further is not worth its price
 _CAP = 2.0  # standard deviations: the image shows a larger deviation in full
 _DAMPING = 3.0  # objects' worth of doubt that there is anything to correct
 
@@ -63,7 +64,12 @@ class Correction:
             and options[chosen + 1][0] <= _PRICE * options[best][0]
         ):
             chosen += 1
-        angles, true_angles = np.angle(factor), np.angle(similarity(shape.z, labels)[0])
+        if options[chosen][1] < _HOPELESS_SLOPE:
+            chosen = best
+        angles, true_angles = (
+            np.angle(factor),
+            np.angle(similarity(shape.z, labels, shape.weights)[0]),
+        )
         drifts = np.angle(np.exp(1j * (angles - true_angles)))
         share = np.clip((drifts * angles).sum() / ((angles**2).sum() + 1e-12), 0, 1)
         return cls(options[chosen][2], float(share), 3 * float(np.sqrt(np.mean(drifts**2))))

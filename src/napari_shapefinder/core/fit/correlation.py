@@ -20,7 +20,6 @@ GRID = square_grid(19) * (2 / 3)
 _CELLS = 16
 _TARGET_WIDTH = 0.7  # cells
 _HIGHEST_FREQUENCY = 0.38  # cycles a cell
-_RIDGE = 0.04  # of the mean power
 
 
 def _frequencies() -> Array:
@@ -79,9 +78,17 @@ def normal_equations(patch_spectra: Array, offsets: Array) -> Array:
     return both[:, :, :DIRECTIONS].conj() @ both.swapaxes(2, 3)
 
 
-def solve_filters(equations: Array) -> Array:
-    """Return the (DIRECTIONS, k, frequencies) ridge solution of `normal_equations`."""
+def solve_filters(equations: Array, ridge: float) -> Array:
+    """Return the (DIRECTIONS, k, frequencies) solution; `ridge` is a share of the mean power."""
     power, target = equations[..., :DIRECTIONS], equations[..., DIRECTIONS:]
-    ridge = _RIDGE * np.einsum("kfcc->k", power).real / (DIRECTIONS * len(_FREQUENCIES)) + 1e-6
-    system = power + ridge[:, None, None, None] * np.eye(DIRECTIONS, dtype=np.float32)
+    added = ridge * np.einsum("kfcc->k", power).real / (DIRECTIONS * len(_FREQUENCIES)) + 1e-6
+    system = power + added[:, None, None, None] * np.eye(DIRECTIONS, dtype=np.float32)
     return np.ascontiguousarray(np.linalg.solve(system, target)[..., 0].transpose(2, 0, 1))
+
+
+def explained(equations: Array, filters: Array) -> float:
+    """Return how much of the targets' energy in other `equations` the filters explain, rescaled."""
+    weights = filters.transpose(1, 2, 0)
+    products = (weights.conj()[..., None, :] @ equations)[..., 0, :]
+    overlap, energy = products[..., -1].sum().real, (products[..., :-1] * weights).sum().real
+    return float(max(overlap, 0) ** 2 / (energy + 1e-12))

@@ -18,8 +18,9 @@ from ..types import Array
 from .base import PINNED
 from .correlation import CELL, GRID, respond, spectra
 
-_MEMORY = 0.5  # the weight that a level leaves to the coarser ones
+_MEMORY = 0.35  # the weight that a level leaves to the coarser ones
 _DISTRUST = 3  # how fast a landmark's weight falls where its surroundings match badly
+_OUTSIDE = 0.3  # the weight in a match of a landmark with no response, as outside the image
 # Variances, in cells²:
 _NOISE = 0.06  # which no response gets below
 _SHARP = 0.5  # of a map with one clear peak
@@ -127,10 +128,11 @@ class FilterLevel:
 
         fitted, covariance = expected.plus(evidence).solve()
         moved, heights = (fitted + shape.z) * factor + shift, np.vecdot(posteriors, responses)
+        counted = _OUTSIDE * len(seen) + (1 - _OUTSIDE) * np.count_nonzero(heights)
         return Belief(
             (*belief.path, moved if pinned is None else np.where(pinned, z, moved)),
             Evidence(evidence.precision, evidence.pull - evidence.precision @ fitted),
-            (*belief.matches, float(heights.sum()) / len(seen)),
+            (*belief.matches, float(heights.sum()) / counted),
             heights,
             np.sqrt(covariance.mean),
         )

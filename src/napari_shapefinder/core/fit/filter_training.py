@@ -9,16 +9,20 @@ from ..examples import Example, TrainingSet
 from ..shape.alignment import spread_out
 from ..types import Array
 from .correction import Correction
-from .correlation import CELL, GRID, normal_equations, solve_filters, spectra
+from .correlation import CELL, GRID, explained, normal_equations, solve_filters, spectra
 from .filter_level import Belief, FilterLevel
 from .filters import FilterFitter
 
 _LANDMARK_GAP = 5.0  # cells between the landmarks that a coarse level uses
 _LEAST_LANDMARKS = 12
 _COPIES = 2
-_LEAST_PATCHES = 80  # a few examples are each seen more often
+# Few examples, or few landmarks, are each seen more often:
+_PATCH_RANGE = 80, 240  # of one landmark
+_ALL_PATCHES = 3000
 _SHIFT_JITTER = 2.5  # cells
 _POSE_JITTER = 0.07
+_START_SPREAD = 0.06  # as far off as the poorer hypotheses are
+_RIDGES = 0.015, 0.06, 0.25, 1.0  # of the mean power
 _BATCH = 16  # examples in memory at once
 _SHARPNESSES = np.array([4.0, 6, 10, 15, 25, 38, 55])
 _NEAR = 0.07  # diameters
@@ -32,7 +36,7 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
     """
     examples, sizes, mean = training.examples, training.sizes(), training.shape.z
     shapes = [training.shapes[example.fold] for example in examples]
-    beliefs = [Belief.at(training.rough_start(example)) for example in examples]
+    beliefs = [Belief.at(training.rough_start(example, _START_SPREAD)) for example in examples]
     stack = []
     for size in sizes:
         seen = np.arange(len(mean))
@@ -66,12 +70,14 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
 
 
 def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Array]:
+    """Return each model's filters, with the ridge that does best on held-out patches."""
+    wanted = np.clip(_ALL_PATCHES // len(training.shape.z), *_PATCH_RANGE)
+    copies = max(_COPIES, wanted // len(training.examples))
+
     def equations(batch: list[Example]) -> Array:
         patches, offsets = [], []
         for example in batch:
-            for turn in training.jitter(
-                _POSE_JITTER, max(_COPIES, _LEAST_PATCHES // len(training.examples))
-            ):
+            for turn in training.jitter(_POSE_JITTER, copies):
                 pixel = example.factor * (1 + turn) / size
                 offset = training.jitter(_SHIFT_JITTER, len(landmarks))
                 centres = example.z[landmarks] - offset * CELL * pixel
@@ -85,9 +91,15 @@ def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Arr
         own = [example for example in training.examples if example.fold == fold]
         batches = (own[first : first + _BATCH] for first in range(0, len(own), _BATCH))
         sums.append(reduce(np.add, map(equations, batches)))
-    return [
-        solve_filters(np.sum(sums[:model] + sums[model + 1 :], 0)) for model in range(len(sums) + 1)
-    ]
+    seen = [np.sum(sums[:model] + sums[model + 1 :], 0) for model in range(len(sums) + 1)]
+    some = slice(None, None, len(landmarks) // _LEAST_LANDMARKS or 1)
+
+    def held_out_gain(ridge: float) -> float:
+        pairs = zip(sums, seen)
+        return sum(explained(own[some], solve_filters(rest[some], ridge)) for own, rest in pairs)
+
+    ridge = max(_RIDGES, key=held_out_gain)
+    return [solve_filters(each, ridge) for each in seen]
 
 
 def _likeliest_sharpness(responses: list[Array], offsets: Array) -> Array:

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..detect.base import parabola_top
 from ..examples import TrainingSet
 from ..image.pyramid import Pyramid
+from ..outlines import is_closed
 from ..shape.alignment import reflect
 from ..shape.model import ShapeModel
 from ..types import Array
@@ -109,7 +110,7 @@ def _level(size: int, profiles: Array, used: Array) -> ProfileLevel:
 def _probes(outlines: Sequence[Sequence[int]], landmarks: int) -> Array:
     neighbours: dict[int, tuple[int, int]] = {}
     for outline in outlines:
-        closed = outline[0] == outline[-1]
+        closed = is_closed(outline)
         chain = [outline[-2], *outline] if closed else [outline[0], *outline, outline[-1]]
         for (before, landmark), (_, after) in pairwise(pairwise(chain)):
             if before != after:

@@ -13,9 +13,9 @@ DIRECTIONS = 8
 CHANNELS = DIRECTIONS + 1
 """Those, and one of intensity."""
 
-_POOL_WIDTH = 0.5  # standard deviations, in cells
-_NEIGHBOURHOOD = 2.0
-_CONTRAST_FLOOR = 0.2  # of the mean contrast, so that flat regions stay quiet
+_POOL_WIDTH = 0.6  # standard deviations, in cells
+_NEIGHBOURHOOD = 3.0
+_CONTRAST_FLOOR = 0.4  # of the mean contrast, so that flat regions stay quiet
 _INTENSITY_WEIGHT = 0.3
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..types import Array
 
 _ROUNDS = 10
+_EVENNESS = 0.5  # of the median variance, added to each so that no point takes all the weight
 # Least gain, in squared distance at unit size, that marks the other hand. Landmarks that lie
 # nearly on a line fit both hands about equally well, and say nothing about which it is.
 _DECISIVE_GAIN = 0.02
@@ -82,8 +83,8 @@ def find_hands(shapes: Array) -> Array:
     return mirrored ^ mirrored[0]
 
 
-def procrustes(shapes: Array) -> tuple[Array, Array]:
-    """Align (m, n) complex shapes of one hand, with NaN for missing points.
+def procrustes(shapes: Array, weights: ArrayLike = 1.0) -> tuple[Array, Array]:
+    """Align (m, n) complex shapes of one hand, with NaN for missing points, and (n,) `weights`.
 
     Returns
     -------
@@ -93,15 +94,28 @@ def procrustes(shapes: Array) -> tuple[Array, Array]:
     mean = _most_complete(shapes)
     for _ in range(_ROUNDS):
         usable = (np.isfinite(shapes + mean)).sum(1) >= 2
-        aligned = align(shapes[usable], mean)
+        aligned = align(shapes[usable], mean, weights)
         present = np.isfinite(aligned)
         with np.errstate(invalid="ignore"):
             mean = np.where(present, aligned, 0).sum(0) / present.sum(0)
         mean = mean - np.nanmean(mean)
         mean = mean / np.sqrt(np.nansum(np.abs(mean) ** 2))
-    factor, shift = similarity(mean, shapes)
+    factor, shift = similarity(mean, shapes, weights)
     turn = np.exp(1j * np.angle(np.exp(1j * np.angle(factor)).sum()))
     return mean * turn, (shapes - shift) / factor * turn
+
+
+def steadiness(shapes: Array) -> Array:
+    """Return (n,) weights, of mean 1, that are low for points of (m, n) shapes that vary much.
+
+    The tip of a spine or a tail then no longer decides the size and angle of the whole object.
+    """
+    weights = np.ones(shapes.shape[1])
+    for _ in range(4):
+        mean, aligned = procrustes(shapes, weights)
+        variances = np.mean(np.abs(aligned - mean) ** 2, 0) + 1e-12
+        weights = 1 / (variances + _EVENNESS * np.median(variances))
+    return weights / weights.mean()
 
 
 def spread_out(z: Array, gap: float, least: int) -> Array:

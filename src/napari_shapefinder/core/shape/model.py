@@ -17,7 +17,7 @@ VARIANCE_SHARE = 0.98
 # smooth deformations, as (width in diameters, weight), and over each point alone.
 _SMOOTH_SLACK = ((0.25, 0.5), (0.07, 0.25))
 _OWN_SLACK = 1.0
-_LEAST_SLACK = 0.002**2
+_LEAST_SLACK = 0.004**2
 _MODE_GAIN = 1.5  # real shapes have heavier tails than a Gaussian
 _MOST_MODES = 60
 _MOST_LEFT_OUT = 40  # more shapes than this are left out a few at a time
@@ -65,16 +65,19 @@ class ShapeModel:
     ----------
     subspace : the point distribution model, over (row, column, row, column, …).
     turn_spread : the standard deviation of the training objects' angles, in radians.
+    weights : (n,) what each point counts for in an object's pose.
     """
 
     subspace: Subspace
     turn_spread: float
+    weights: Array
 
     @classmethod
-    def from_aligned(cls, aligned: Array, turn_spread: float) -> Self:
+    def from_aligned(cls, aligned: Array, turn_spread: float, weights: Array) -> Self:
         """Build the model from (m, n) complex aligned shapes, without missing points."""
         parts = np.arange(len(aligned)) % _MOST_LEFT_OUT
-        return cls(Subspace.from_samples(aligned.view(float), VARIANCE_SHARE, parts), turn_spread)
+        subspace = Subspace.from_samples(aligned.view(float), VARIANCE_SHARE, parts)
+        return cls(subspace, turn_spread, weights)
 
     def with_limits(self, limits: Array) -> Self:
         return replace(self, subspace=self.subspace.with_limits(limits))
@@ -128,8 +131,8 @@ class ShapeModel:
 
     def pose_of(self, z: Array) -> tuple[complex, complex]:
         """Return the factor and shift that bring the mean shape onto (n,) complex points."""
-        factor = complex(self._pose_weights @ z)
-        return factor, complex(z.sum() / len(z))
+        factor, shift = (self._pose_matrix @ z).tolist()
+        return factor, shift
 
     def aligned(self, z: Array) -> Array:
         """Return (n,) complex points in the model's frame, as a (2n,) sample of the subspace."""
@@ -156,7 +159,7 @@ class ShapeModel:
         This is Cootes and Taylor's (9) and (10), with the prior on the shape parameters, so two
         points suffice. `noise` is their standard deviation in diameters.
         """
-        factor, shift = pose or (complex(part[0]) for part in similarity(self.z, z))
+        factor, shift = pose or (complex(part[0]) for part in similarity(self.z, z, self.weights))
         seen = Evidence.at((z - shift) / factor - self.z, np.full(len(z), noise**-2))
         fitted, _ = self.expectations(seen).plus(seen).solve()
         return (fitted + self.z) * factor + shift
@@ -190,8 +193,9 @@ class ShapeModel:
         return Evidence(marginal - precision, marginal @ means - pull).blurred(own)
 
     @cached_property
-    def _pose_weights(self) -> Array:
-        return self.z.conj() / np.vdot(self.z, self.z).real
+    def _pose_matrix(self) -> Array:
+        """(2, n): the factor and the shift are linear in the points."""
+        return np.stack(similarity(self.z, np.eye(len(self.z)), self.weights))[..., 0]
 
     @cached_property
     def _prior(self) -> tuple[Array, Array]:

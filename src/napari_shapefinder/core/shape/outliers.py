@@ -9,7 +9,9 @@ from .alignment import align, diameter, procrustes, to_points
 
 _LEAST_SHAPES = 5
 _LEAST_SCATTER = 0.004  # diameters
-_SWAPPED, _STRAY = 4.0, 14.0  # multiples of a landmark's median distance from its usual place
+# Multiples of a landmark's median distance from its usual place:
+_ODD, _SWAPPED, _STRAY = 3.0, 5.5, 14.0
+_GAIN = 2.0  # the factor by which exchanging two points must bring them nearer
 
 
 def impossible_points(shapes: Array) -> Iterator[tuple[int, tuple[int, ...]]]:
@@ -26,16 +28,18 @@ def impossible_points(shapes: Array) -> Iterator[tuple[int, tuple[int, ...]]]:
     scatter = np.maximum(scatter, max(float(np.median(scatter)), _LEAST_SCATTER))
     for index, z in enumerate(aligned):
         distances = np.nan_to_num(np.abs(z - usual) / scatter)
-        odd = list(np.flatnonzero(distances > _SWAPPED))
-        while odd:
-            first = odd.pop(0)
-            if_swapped = np.maximum(
-                np.abs(z[first] - usual[odd]) / scatter[odd],
-                np.abs(z[odd] - usual[first]) / scatter[first],
-            )
-            explained = if_swapped < np.minimum(distances[first], distances[odd]) / 2.5
-            if explained.any():
-                second = odd.pop(int(np.where(explained, if_swapped, np.inf).argmin()))
-                yield index, (int(first), int(second))
+        odd = np.flatnonzero(distances > _ODD)
+        while len(odd):
+            first = odd[distances[odd].argmax()]
+            before = np.hypot(distances[first], distances)
+            partners = np.abs(z[first] - usual) / scatter
+            after = np.hypot(partners, np.abs(z - usual[first]) / scatter[first])
+            possible = (before > _SWAPPED) & (partners < distances)
+            gains = np.where(possible, np.nan_to_num(before / (after + 0.5)), 0)
+            second = gains.argmax()
+            if gains[second] > _GAIN:
+                yield index, tuple(sorted((int(first), int(second))))
+                odd, distances[[first, second]] = odd[odd != second], 0
             elif distances[first] > _STRAY and (distances > _STRAY / 3).sum() <= 2:
                 yield index, (int(first),)
+            odd = odd[odd != first]
