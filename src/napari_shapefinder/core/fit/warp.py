@@ -11,6 +11,7 @@ from ..shape.alignment import reflect, to_points
 from ..shape.model import ShapeModel
 from ..types import Array
 
+_NEIGHBOURHOOD = 2.0  # pixels, over which a texture is normalised
 _CONTRAST_FLOOR = 0.15
 _MARGIN = 0.06  # diameters of background around the landmarks, so that edges are seen whole
 _RIM = np.exp(2j * np.pi * np.arange(24) / 24)
@@ -88,7 +89,7 @@ class Warp:
     def _blurred(self, values: Array) -> Array:
         picture = np.zeros(self._inside.shape, np.float32)
         picture[self._inside] = values
-        by_row, by_column = (blur_matrix(length) for length in picture.shape)
+        by_row, by_column = (blur_matrix(length, _NEIGHBOURHOOD) for length in picture.shape)
         return (by_row @ picture @ by_column.T)[self._inside]
 
     def _vertices(self, z: Array) -> Array:

@@ -71,7 +71,7 @@ def _directions(patches: Array, cell: int) -> tuple[Array, Array]:
 
 
 def _local_mean(cells: Array) -> Array:
-    return _filter(cells, blur_matrix(cells.shape[1]), blur_matrix(cells.shape[2]))
+    return _filter(cells, *(blur_matrix(length, _NEIGHBOURHOOD) for length in cells.shape[1:]))
 
 
 def _pooled(patches: Array, cell: int) -> Array:
@@ -107,10 +107,10 @@ def _pool(length: int, cell: int) -> Array:
 
 
 @lru_cache(maxsize=256)
-def blur_matrix(length: int) -> Array:
-    """Return the matrix that takes local means along an axis of this length."""
+def blur_matrix(length: int, width: float) -> Array:
+    """Return the matrix that takes Gaussian means, `width` wide, along an axis."""
     cells = np.arange(length)
-    return _averaging(np.exp(-0.5 * ((cells - cells[:, None]) / _NEIGHBOURHOOD) ** 2))
+    return _averaging(np.exp(-0.5 * ((cells - cells[:, None]) / width) ** 2))
 
 
 def _averaging(weights: Array) -> Array:
