@@ -138,9 +138,9 @@ class Searcher:
         return sorted(settled, key=self.match, reverse=True)
 
     def _ends_search(self, best: Trial) -> bool:
-        """Where a match says little, typical support and a clear lead convince too."""
-        clear = self.scale.ambiguous and best.support >= _TYPICAL_SUPPORT and not best.rivals
-        return clear or self.match(best) >= self.scale.convincing
+        """Where neither the match nor other angles can say much, clear support convinces too."""
+        scale, clear = self.scale, best.support >= _TYPICAL_SUPPORT and not best.rivals
+        return (scale.ambiguous and scale.round and clear) or self.match(best) >= scale.convincing
 
     def _near_ties(self, best: Trial, merit: float, trials: list[Trial]) -> list[Trial]:
         """Return the trials that lie elsewhere, and fall only a little short of `merit`."""
