@@ -1,8 +1,10 @@
 """Multi-channel correlation filters, trained and applied in the frequency domain.
 
 Only the low frequencies that the Gaussian target holds are kept, so a transform is one small
-matrix product, with the window folded in, and a response can be had on any grid.
+matrix product, with the taper folded in, and a response can be had on any grid.
 """
+
+from functools import cache
 
 import numpy as np
 
@@ -14,74 +16,75 @@ from ..types import Array
 CELL = 2
 """Pixels a cell, at a level's resolution."""
 
-GRID = square_grid(19) * (2 / 3)
-"""The offsets, in cells, at which responses are given."""
-
-_CELLS = 16
 _TARGET_WIDTH = 0.7  # cells
 _HIGHEST_FREQUENCY = 0.38  # cycles a cell
+_GRID_STEP = 2 / 3  # cells; a coarser grid misplaces sharp peaks
 
 
-def _frequencies() -> Array:
-    axis = np.fft.fftfreq(_CELLS)
-    every = (axis[:, None] + 1j * axis).ravel()
-    upper_half = (every.imag > 0) | ((every.imag == 0) & (every.real > 0))
-    return every[upper_half & (np.abs(every) <= _HIGHEST_FREQUENCY)]
+class Window:
+    """The square of `cells` a side that a filter sees, and its transforms.
 
-
-_FREQUENCIES = _frequencies()
-
-
-def _waves(offsets: Array) -> Array:
-    phases = -2 * np.pi * (offsets[..., None] * _FREQUENCIES.conj()).real
-    phases = phases.astype(np.float32)
-    return np.cos(phases) + 1j * np.sin(phases)
-
-
-def _forward() -> Array:
-    cells = square_grid(_CELLS)
-    turns = np.pi * cells / (_CELLS + 1)
-    window = np.cos(turns.real) * np.cos(turns.imag)
-    windowed = _waves(cells) * window[:, None]
-    without_mean = windowed - np.outer(window / window.sum(), windowed.sum(0))
-    return without_mean.astype(np.complex64).view(np.float32)
-
-
-_FORWARD = _forward()
-_BACKWARD = np.ascontiguousarray(_waves(GRID).view(np.float32).T)
-_TARGET = np.exp(-2 * (np.pi * _TARGET_WIDTH * np.abs(_FREQUENCIES)) ** 2).astype(np.float32)
-_TARGET /= _TARGET.sum()
-
-
-def spectra(pyramid: Pyramid, centres: Array, pixel: complex, mirrored: bool) -> Array:
-    """Return the (DIRECTIONS, k, frequencies) spectra of patches around k complex centres."""
-    patches = sample_patches(pyramid, centres, pixel, mirrored, side_for(_CELLS, CELL))
-    cells = gradient_channels(patches, CELL).reshape(DIRECTIONS * len(centres), -1)
-    return (cells @ _FORWARD).view(np.complex64).reshape(DIRECTIONS, len(centres), -1)
-
-
-def respond(patch_spectra: Array, filters: Array) -> Array:
-    """Return (k, len(GRID)) responses, which a perfect match brings to 1."""
-    return (patch_spectra * filters).sum(0).view(np.float32) @ _BACKWARD
-
-
-def normal_equations(patch_spectra: Array, offsets: Array) -> Array:
-    """Return the (k, frequencies, DIRECTIONS, DIRECTIONS + 1) sums [XᴴX | Xᴴy] over m patches.
-
-    `patch_spectra` is (m, DIRECTIONS, k, frequencies), and `offsets` (m, k) holds where each
-    landmark lies in its patch, in cells; NaN leaves a patch out.
+    Attributes
+    ----------
+    grid : (g,) the complex offsets, in cells, at which responses are given.
+    powers : (g, 8) the real and imaginary parts of 1, |grid|², grid and grid².
     """
-    present = np.isfinite(offsets)
-    targets = _TARGET * _waves(np.where(present, offsets, 0))
-    both = np.concatenate([patch_spectra, targets[:, None]], 1) * present[:, None, :, None]
-    both = np.ascontiguousarray(both.transpose(2, 3, 1, 0))
-    return both[:, :, :DIRECTIONS].conj() @ both.swapaxes(2, 3)
+
+    def __init__(self, cells: int) -> None:
+        self.grid = grid = square_grid(cells + 3) * _GRID_STEP
+        powers = np.stack([np.ones(len(grid)), np.abs(grid) ** 2, grid, grid**2], 1)
+        self.powers = powers.astype(np.complex64).view(np.float32)
+
+        axis = np.fft.fftfreq(cells)
+        every = (axis[:, None] + 1j * axis).ravel()
+        upper_half = (every.imag > 0) | ((every.imag == 0) & (every.real > 0))
+        self._frequencies = every[upper_half & (np.abs(every) <= _HIGHEST_FREQUENCY)]
+        self._side = side_for(cells, CELL)
+
+        turns = np.pi * square_grid(cells) / (cells + 1)
+        taper = np.cos(turns.real) * np.cos(turns.imag)
+        tapered = self._waves(square_grid(cells)) * taper[:, None]
+        without_mean = tapered - np.outer(taper / taper.sum(), tapered.sum(0))
+        self._forward = without_mean.astype(np.complex64).view(np.float32)
+        self._backward = np.ascontiguousarray(self._waves(grid).view(np.float32).T)
+        target = np.exp(-2 * (np.pi * _TARGET_WIDTH * np.abs(self._frequencies)) ** 2)
+        self._target = (target / target.sum()).astype(np.float32)
+
+    def spectra(self, pyramid: Pyramid, centres: Array, pixel: complex, mirrored: bool) -> Array:
+        """Return the (DIRECTIONS, k, frequencies) spectra of patches around k complex centres."""
+        patches = sample_patches(pyramid, centres, pixel, mirrored, self._side)
+        cells = gradient_channels(patches, CELL).reshape(DIRECTIONS * len(centres), -1)
+        return (cells @ self._forward).view(np.complex64).reshape(DIRECTIONS, len(centres), -1)
+
+    def respond(self, spectra: Array, filters: Array) -> Array:
+        """Return (k, g) responses, which a perfect match brings to 1."""
+        return (spectra * filters).sum(0).view(np.float32) @ self._backward
+
+    def normal_equations(self, spectra: Array, offsets: Array) -> Array:
+        """Return the (k, frequencies, DIRECTIONS, DIRECTIONS + 1) sums [XᴴX | Xᴴy] over m patches.
+
+        `spectra` is (m, DIRECTIONS, k, frequencies), and `offsets` (m, k) holds where each
+        landmark lies in its patch, in cells; NaN leaves a patch out.
+        """
+        present = np.isfinite(offsets)
+        targets = self._target * self._waves(np.where(present, offsets, 0))
+        both = np.concatenate([spectra, targets[:, None]], 1) * present[:, None, :, None]
+        both = np.ascontiguousarray(both.transpose(2, 3, 1, 0))
+        return both[:, :, :DIRECTIONS].conj() @ both.swapaxes(2, 3)
+
+    def _waves(self, offsets: Array) -> Array:
+        phases = -2 * np.pi * (offsets[..., None] * self._frequencies.conj()).real
+        phases = phases.astype(np.float32)
+        return np.cos(phases) + 1j * np.sin(phases)
+
+
+window_of = cache(Window)
 
 
 def solve_filters(equations: Array, ridge: float) -> Array:
     """Return the (DIRECTIONS, k, frequencies) solution; `ridge` is a share of the mean power."""
     power, target = equations[..., :DIRECTIONS], equations[..., DIRECTIONS:]
-    added = ridge * np.einsum("kfcc->k", power).real / (DIRECTIONS * len(_FREQUENCIES)) + 1e-6
+    added = ridge * np.einsum("kfcc->k", power).real / (DIRECTIONS * power.shape[1]) + 1e-6
     system = power + added[:, None, None, None] * np.eye(DIRECTIONS, dtype=np.float32)
     return np.ascontiguousarray(np.linalg.solve(system, target)[..., 0].transpose(2, 0, 1))
 

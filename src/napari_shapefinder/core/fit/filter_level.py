@@ -5,6 +5,7 @@ shape model: each is weighed by what the other landmarks expect, and summed up a
 edge constrains a point only across itself, and a hidden landmark, whose map is flat, not at all.
 """
 
+import cmath
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -16,9 +17,9 @@ from ..shape.model import Evidence, ShapeModel
 from ..shape.symmetric import Symmetric
 from ..types import Array
 from .base import PINNED
-from .correlation import CELL, GRID, respond, spectra
+from .correlation import CELL, window_of
 
-_MEMORY = 0.35  # the weight that a level leaves to the coarser ones
+_MEMORY = 0.25  # the weight that a level leaves to the coarser ones
 _DISTRUST = 3  # how fast a landmark's weight falls where its surroundings match badly
 _OUTSIDE = 0.3  # the weight in a match of a landmark with no response, as outside the image
 # Variances, in cells²:
@@ -26,9 +27,6 @@ _NOISE = 0.06  # which no response gets below
 _SHARP = 0.5  # of a map with one clear peak
 _FIRST_GUESS = 3.0
 _LOOSE = 30.0  # by which a loose landmark may leave the shape model
-
-_POWERS = np.stack([np.ones(len(GRID)), np.abs(GRID) ** 2, GRID, GRID**2], 1)
-_POWERS = _POWERS.astype(np.complex64).view(np.float32)
 
 
 class Belief(NamedTuple):
@@ -65,6 +63,7 @@ class FilterLevel:
 
     Attributes
     ----------
+    cells : across the window that each filter sees.
     landmarks : (k,) those that this level looks at.
     filters : (channels, k, frequencies)
     sharpness : (k,) turns a response into a log likelihood; measured on held-out images.
@@ -73,6 +72,7 @@ class FilterLevel:
     """
 
     size: int
+    cells: int
     landmarks: Array
     filters: Array
     sharpness: Array
@@ -81,7 +81,8 @@ class FilterLevel:
     def respond(self, pyramid: Pyramid, shape: ShapeModel, z: Array, mirrored: bool) -> Array:
         """Return the (k, grid) responses around (n,) complex points."""
         centres, pixel = z[self.landmarks], shape.pose_of(z)[0] / self.size
-        responses = respond(spectra(pyramid, centres, pixel, mirrored), self.filters)
+        window = window_of(self.cells)
+        responses = window.respond(window.spectra(pyramid, centres, pixel, mirrored), self.filters)
         responses[~pyramid.contains(reflect(centres, mirrored))] = 0
         return responses
 
@@ -99,8 +100,8 @@ class FilterLevel:
         """
         z, seen, cell = belief.z, self.landmarks, CELL / self.size
         factor, shift = shape.pose_of(z)
-        angle, current = float(np.angle(factor)), (z - shift) / factor - shape.z
-        trust = np.clip(self.neighbourhoods @ responses.max(1), 0, 1) ** _DISTRUST
+        angle, current = cmath.phase(factor), (z - shift) / factor - shape.z
+        trust = (self.neighbourhoods @ responses.max(1)).clip(0, 1) ** _DISTRUST
         memory = np.full(len(z), _MEMORY)
         memory[seen] *= trust
         precision = belief.evidence.precision * memory
@@ -108,13 +109,13 @@ class FilterLevel:
             precision = precision.widened(PINNED * pinned)
         earlier = Evidence(precision, belief.evidence.pull * memory + precision @ current)
         slack = 0.0 if loose is None else _LOOSE * cell**2 * loose
-        log_likelihoods = responses * self.sharpness[:, None]
+        maps, powers = responses * self.sharpness[:, None], window_of(self.cells).powers
 
         # The maps are read in cells, about their own centres.
         means = np.zeros(len(seen), complex)
         covariance = Symmetric.round(np.full(len(z), _FIRST_GUESS + slack / cell**2)[seen])
         for last_round in (False, True):
-            found, posteriors, peaks, widths = _read_maps(log_likelihoods, means, covariance)
+            found, posteriors, peaks, widths = _read_maps(maps, powers, means, covariance)
             evidence = earlier.plus(_in_frame(found, trust, seen, current, cell))
             expected = shape.expectations(evidence, angle, slack)
             if last_round:
@@ -139,7 +140,7 @@ class FilterLevel:
 
 
 def _read_maps(
-    log_likelihoods: Array, means: Array, covariance: Symmetric
+    log_likelihoods: Array, powers: Array, means: Array, covariance: Symmetric
 ) -> tuple[Evidence, Array, Array, Array]:
     """Return the Gaussian that does to each expectation what its map does.
 
@@ -150,11 +151,11 @@ def _read_maps(
     terms[:, 1], terms[:, 3] = precision.mean / -2, precision.skew / -2
     terms[:, 2] = precision @ means
     exponents = np.empty((2, *log_likelihoods.shape), np.float32)
-    np.matmul(terms.view(np.float32), _POWERS.T, out=exponents[0])
+    np.matmul(terms.view(np.float32), powers.T, out=exponents[0])
     np.add(exponents[0], log_likelihoods, out=exponents[1])
     exponents -= exponents.max(2, keepdims=True)
-    weights = np.exp(np.maximum(exponents, -50, out=exponents), out=exponents)
-    sums = (weights @ _POWERS).view(np.complex64)
+    weights = np.exp(exponents.clip(-50, 0, out=exponents), out=exponents)
+    sums = (weights @ powers).view(np.complex64)
     total = sums[..., :1].real
     # Taking the expectation's moments on the same grid cancels the grid's own effect.
     _, square, centre, skew = (sums / total).astype(complex).transpose(2, 0, 1)

@@ -9,17 +9,23 @@ from ..examples import Example, TrainingSet
 from ..shape.alignment import spread_out
 from ..types import Array
 from .correction import Correction
-from .correlation import CELL, GRID, explained, normal_equations, solve_filters, spectra
+from .correlation import CELL, Window, explained, solve_filters, window_of
 from .filter_level import Belief, FilterLevel
 from .filters import FilterFitter
 
 _LANDMARK_GAP = 5.0  # cells between the landmarks that a coarse level uses
 _LEAST_LANDMARKS = 12
+# Cells across a window. Landmarks that are plain to see in a narrow one gain nothing from their
+# surroundings, which take time; dense landmarks learn of theirs through their neighbours.
+_NARROW, _MIDDLING, _WIDE = 14, 16, 20
+_HIT = 1.5  # cells from the label
+_PLAIN_HITS = 0.93  # on the coarsest level, where the labels' own noise hardly shows
+_DENSE_LANDMARKS = 48
 _COPIES = 2
 # Few examples, or few landmarks, are each seen more often:
 _PATCH_RANGE = 80, 240  # of one landmark
 _ALL_PATCHES = 3000
-_SHIFT_JITTER = 2.5  # cells
+_SHIFT_JITTER = 2.7  # cells
 _POSE_JITTER = 0.07
 _START_SPREAD = 0.06  # as far off as the poorer hypotheses are
 _RIDGES = 0.015, 0.06, 0.25, 1.0  # of the mean power
@@ -37,27 +43,19 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
     examples, sizes, mean = training.examples, training.sizes(), training.shape.z
     shapes = [training.shapes[example.fold] for example in examples]
     beliefs = [Belief.at(training.rough_start(example, _START_SPREAD)) for example in examples]
-    stack = []
+    stack, plain = [], True
     for size in sizes:
         seen = np.arange(len(mean))
         if size != sizes[-1]:
             seen = spread_out(mean, _LANDMARK_GAP * CELL / size, _LEAST_LANDMARKS)
-        unmeasured = np.empty(0), np.empty(0)
-        levels = [
-            FilterLevel(size, seen, f, *unmeasured) for f in _solve_folds(training, size, seen)
-        ]
-        responses, offsets = [], []
-        for example, shape, belief in zip(examples, shapes, beliefs):
-            z = belief.z
-            responses.append(
-                levels[example.fold].respond(example.pyramid, shape, z, example.mirrored)
-            )
-            offsets.append((example.labels - z)[seen] / shape.pose_of(z)[0] * size / CELL)
-            training.tick()
-        sharpness = _likeliest_sharpness(responses, np.array(offsets))
-        around = _neighbourhoods(mean[seen], np.array([each.max(1) for each in responses]))
-        stack.append([replace(v, sharpness=sharpness, neighbourhoods=around) for v in levels])
-        beliefs = [stack[-1][-1].update(*each) for each in zip(beliefs, shapes, responses)]
+        if plain:
+            levels, responses, hits = _train_level(training, size, _NARROW, seen, beliefs)
+            plain = size != sizes[0] or hits >= _PLAIN_HITS
+        if not plain:
+            cells = _WIDE if len(seen) <= _DENSE_LANDMARKS else _MIDDLING
+            levels, responses, _ = _train_level(training, size, cells, seen, beliefs)
+        stack.append(levels)
+        beliefs = [levels[-1].update(*each) for each in zip(beliefs, shapes, responses)]
 
     labels = np.array([example.labels for example in examples])
     correction = Correction.measure(training.shape, [each.path[1:] for each in beliefs], labels)
@@ -69,7 +67,28 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
     return [FilterFitter(*each, correction, usual, scatter) for each in parts]
 
 
-def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Array]:
+def _train_level(
+    training: TrainingSet, size: int, cells: int, seen: Array, beliefs: list[Belief]
+) -> tuple[list[FilterLevel], list[Array], float]:
+    """Return each model's level, the held-out responses, and the share that peak on the label."""
+    window = window_of(cells)
+    filters = _solve_folds(training, size, window, seen)
+    levels = [FilterLevel(size, cells, seen, each, np.empty(0), np.empty(0)) for each in filters]
+    responses, offsets = [], np.empty((len(beliefs), len(seen)), complex)
+    for example, belief, offset in zip(training.examples, beliefs, offsets):
+        z, shape = belief.z, training.shapes[example.fold]
+        responses.append(levels[example.fold].respond(example.pyramid, shape, z, example.mirrored))
+        offset[:] = (example.labels - z)[seen] / shape.pose_of(z)[0] * size / CELL
+        training.tick()
+    sharpness = _likeliest_sharpness(responses, window.grid, offsets)
+    around = _neighbourhoods(training.shape.z[seen], np.array([each.max(1) for each in responses]))
+    peaks = window.grid[[each.argmax(1) for each in responses]]
+    misses = np.abs(peaks - offsets)[np.isfinite(offsets)]
+    levels = [replace(level, sharpness=sharpness, neighbourhoods=around) for level in levels]
+    return levels, responses, float(np.mean(misses < _HIT))
+
+
+def _solve_folds(training: TrainingSet, size: int, window: Window, landmarks: Array) -> list[Array]:
     """Return each model's filters, with the ridge that does best on held-out patches."""
     wanted = np.clip(_ALL_PATCHES // len(training.shape.z), *_PATCH_RANGE)
     copies = max(_COPIES, wanted // len(training.examples))
@@ -81,10 +100,10 @@ def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Arr
                 pixel = example.factor * (1 + turn) / size
                 offset = training.jitter(_SHIFT_JITTER, len(landmarks))
                 centres = example.z[landmarks] - offset * CELL * pixel
-                patches.append(spectra(example.pyramid, centres, pixel, example.mirrored))
+                patches.append(window.spectra(example.pyramid, centres, pixel, example.mirrored))
                 offsets.append(np.where(np.isnan(example.labels[landmarks]), np.nan, offset))
             training.tick()
-        return normal_equations(np.array(patches), np.array(offsets))
+        return window.normal_equations(np.array(patches), np.array(offsets))
 
     sums = []
     for fold in range(len(training.shapes) - 1):
@@ -102,11 +121,11 @@ def _solve_folds(training: TrainingSet, size: int, landmarks: Array) -> list[Arr
     return [solve_filters(each, ridge) for each in seen]
 
 
-def _likeliest_sharpness(responses: list[Array], offsets: Array) -> Array:
+def _likeliest_sharpness(responses: list[Array], grid: Array, offsets: Array) -> Array:
     """Return the (k,) sharpness under which held-out maps best predict the (m, k) true offsets."""
     present = np.isfinite(offsets)
     offsets = np.where(present, offsets, 0).astype(np.complex64)
-    grid = GRID.astype(np.complex64)
+    grid = grid.astype(np.complex64)
     variance = (np.abs(offsets) ** 2).mean(0)[:, None] / 2 + 1
     prior = -0.5 * np.abs(grid) ** 2 / variance
     likelihoods = np.zeros((len(_SHARPNESSES), offsets.shape[1]))

@@ -74,7 +74,7 @@ class Pyramid:
         octave = self._octave(step)
         level = self._level(octave)
         height, width = level.pixels.shape
-        per_row, per_column = 1 / (self.stretch * 2**octave)
+        per_row, per_column = (2.0**-octave / self.stretch).tolist()
         origin = level.origin / 2**octave
         rows, down = _split(centres.real * per_row - origin.real, offsets.real * per_row, height)
         columns, right = _split(
