@@ -204,8 +204,9 @@ def fish(rng, bend):
     return image, np.column_stack([points.real, points.imag])
 
 
-def test_a_body_bent_the_other_way_is_neither_mirrored_nor_reversed():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 1, 6, 7])
+def test_a_body_bent_the_other_way_is_neither_mirrored_nor_reversed(seed):
+    rng = np.random.default_rng(seed)
     model = sf.train(
         sf.Dataset.from_arrays(*zip(*[fish(rng, b) for b in rng.normal(0.12, 0.1, 16)]))
     )

@@ -19,6 +19,7 @@ WRONG = 0.05
 _COVERAGE = 0.9
 _LEAST_MATCH = 0.35
 _MOST_TIE = 0.6
+_ALIKE = 0.5
 _WEAK = 0.6
 _CONVINCING = 0.75
 # The log radius is linear in the log of a point's spread, the log of the object's mean spread, and
@@ -70,7 +71,7 @@ class MatchScale:
         )
         shortfall = 1 - float(np.quantile(true, 0.1))
         lucky = 5 * float(np.median(np.abs(askew[0]))) / 0.6745
-        alike = np.quantile(askew[1:], 0.75, axis=1) > _WEAK
+        alike = np.quantile(askew[1:], 0.75, axis=1) > _ALIKE
         # Readings of one object share most of their noise, so a small lead is enough, unless
         # even true fits vary widely.
         gains = askew[1:] - true[objects]

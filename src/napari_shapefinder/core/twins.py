@@ -20,6 +20,7 @@ _DRIFT = 0.03  # radians beyond the trained angles
 _APART = 0.02  # diameters between their points
 _IN_REACH = 0.2  # the coarse match that a reading may lag by and still win
 _CLOSE = 0.05
+_DOUBT = 1.5  # times the best reading's shortfall from a typical match
 _NOISE = 0.03  # diameters
 
 
@@ -49,11 +50,15 @@ def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Tr
     # A reading that no detector saw needs the trained angle, or a clear lead.
     overrules = is_trained(cmath.phase(best.factor)) or standing(best) > standing(trial) + scale.tie
     best = best if twins and (best.support or overrules) else trial
-    best.rivals = [
-        each
-        for each in (trial, *others)
-        if _differs(each, best) and _moved(each, best) and standing(each) > standing(best) - _CLOSE
-    ]
+    close = [each for each in (trial, *others) if standing(each) > standing(best) - _CLOSE]
+    if not is_trained(cmath.phase(best.factor)):
+        # An unusual specimen matches poorly every way round, so its best reading proves little.
+        least = standing(best) - _DOUBT * (1 - searcher.match(best))
+        upright = [each for each in (trial, *others) if is_trained(cmath.phase(each.factor))]
+        upright = [each for each in upright if standing(each) > least]
+        close += upright
+        best = max(upright, key=standing, default=best) if scale.reversible else best
+    best.rivals = [each for each in close if _differs(each, best) and _moved(each, best)]
     return best
 
 
