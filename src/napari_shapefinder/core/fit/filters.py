@@ -12,8 +12,8 @@ from .correction import Correction
 from .filter_level import Belief, FilterLevel
 
 # Standard deviations by which a response falls short of its usual height:
-_ODD, _ABSENT = 2.5, 3.5
-_MOST_ABSENT = 0.3  # share of the landmarks; with more, the whole fit is in doubt
+_POOR, _ODD, _ABSENT = 1.5, 2.5, 3.5
+_MOST_ABSENT = 0.3  # share of the landmarks; with more, or most of them poor, the fit is in doubt
 _RETRIED_LEVELS = 3
 
 
@@ -39,7 +39,7 @@ class FilterFitter(ShapeFitter):
         spread = belief.spread * np.exp(np.clip(shortfall - _ODD, 0, 2.5))
         absent = shortfall > _ABSENT
         absent = absent if start.pinned is None else absent & ~start.pinned
-        if 0 < absent.mean() <= _MOST_ABSENT:
+        if 0 < absent.mean() <= _MOST_ABSENT and np.median(shortfall) < _POOR:
             # An unusual specimen may have them where the shape model would never put them.
             retry = Belief.at(z)
             for level in self.levels[-_RETRIED_LEVELS:]:
