@@ -99,8 +99,8 @@ def learning_curve(sets):
     """The error with 40 and with all the training images that a set can spare, up to 150."""
     rows = {}
     for data in sets:
-        if not data.several:
-            many = protocol.Set(data.folder, train_count=150)
+        many = protocol.Set(data.folder, train_count=150)
+        if len(many.train) > len(data.train):
             errors = (
                 product.nearest_fits(product.train(many, n)[0], many.test)[0] for n in (40, None)
             )
