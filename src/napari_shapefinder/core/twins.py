@@ -46,18 +46,20 @@ def settle(searcher: "Searcher", pyramid: Pyramid, trial: Trial, others: list[Tr
     others = [each for each in others + twins if standing(each, SCREENING_STEPS) > least]
     if not others:
         return trial
-    best = max([trial, *others], key=standing)
+    standings = {each: standing(each) for each in (trial, *others)}
+    upright = [each for each in standings if is_trained(cmath.phase(each.factor))]
+    best = max(standings, key=standings.__getitem__)
     # A reading that no detector saw needs the trained angle, or a clear lead.
-    overrules = is_trained(cmath.phase(best.factor)) or standing(best) > standing(trial) + scale.tie
+    overrules = best in upright or standings[best] > standings[trial] + scale.tie
     best = best if twins and (best.support or overrules) else trial
-    close = [each for each in (trial, *others) if standing(each) > standing(best) - _CLOSE]
-    if not is_trained(cmath.phase(best.factor)):
+    close = [each for each in standings if standings[each] > standings[best] - _CLOSE]
+    if best not in upright:
         # An unusual specimen matches poorly every way round, so its best reading proves little.
-        least = standing(best) - _DOUBT * (1 - searcher.match(best))
-        upright = [each for each in (trial, *others) if is_trained(cmath.phase(each.factor))]
-        upright = [each for each in upright if standing(each) > least]
-        close += upright
-        best = max(upright, key=standing, default=best) if scale.reversible else best
+        least = standings[best] - _DOUBT * (1 - searcher.match(best))
+        possible = [each for each in upright if standings[each] > least]
+        close += possible
+        if scale.reversible:
+            best = max(possible, key=standings.__getitem__, default=best)
     best.rivals = [each for each in close if _differs(each, best) and _moved(each, best)]
     return best
 

@@ -17,7 +17,7 @@ from ..shape.model import Evidence, ShapeModel
 from ..shape.symmetric import Symmetric
 from ..types import Array
 from .base import PINNED
-from .correlation import CELL, window_of
+from .correlation import CELL, Window, window_of
 
 _MEMORY = 0.25  # the weight that a level leaves to the coarser ones
 _DISTRUST = 3  # how fast a landmark's weight falls where its surroundings match badly
@@ -78,11 +78,15 @@ class FilterLevel:
     sharpness: Array
     neighbourhoods: Array
 
+    @property
+    def window(self) -> Window:
+        return window_of(self.cells)
+
     def respond(self, pyramid: Pyramid, shape: ShapeModel, z: Array, mirrored: bool) -> Array:
         """Return the (k, grid) responses around (n,) complex points."""
         centres, pixel = z[self.landmarks], shape.pose_of(z)[0] / self.size
-        window = window_of(self.cells)
-        responses = window.respond(window.spectra(pyramid, centres, pixel, mirrored), self.filters)
+        spectra = self.window.spectra(pyramid, centres, pixel, mirrored)
+        responses = self.window.respond(spectra, self.filters)
         responses[~pyramid.contains(reflect(centres, mirrored))] = 0
         return responses
 
@@ -109,13 +113,15 @@ class FilterLevel:
             precision = precision.widened(PINNED * pinned)
         earlier = Evidence(precision, belief.evidence.pull * memory + precision @ current)
         slack = 0.0 if loose is None else _LOOSE * cell**2 * loose
-        maps, powers = responses * self.sharpness[:, None], window_of(self.cells).powers
+        log_likelihoods = responses * self.sharpness[:, None]
 
         # The maps are read in cells, about their own centres.
         means = np.zeros(len(seen), complex)
         covariance = Symmetric.round(np.full(len(z), _FIRST_GUESS + slack / cell**2)[seen])
         for last_round in (False, True):
-            found, posteriors, peaks, widths = _read_maps(maps, powers, means, covariance)
+            found, posteriors, peaks, widths = _read_maps(
+                log_likelihoods, self.window.powers, means, covariance
+            )
             evidence = earlier.plus(_in_frame(found, trust, seen, current, cell))
             expected = shape.expectations(evidence, angle, slack)
             if last_round:

@@ -48,12 +48,12 @@ def train_filters(training: TrainingSet) -> list[FilterFitter]:
         seen = np.arange(len(mean))
         if size != sizes[-1]:
             seen = spread_out(mean, _LANDMARK_GAP * CELL / size, _LEAST_LANDMARKS)
-        if plain:
-            levels, responses, hits = _train_level(training, size, _NARROW, seen, beliefs)
-            plain = size != sizes[0] or hits >= _PLAIN_HITS
-        if not plain:
-            cells = _WIDE if len(seen) <= _DENSE_LANDMARKS else _MIDDLING
-            levels, responses, _ = _train_level(training, size, cells, seen, beliefs)
+        wider = _WIDE if len(seen) <= _DENSE_LANDMARKS else _MIDDLING
+        cells = _NARROW if plain else wider
+        levels, responses, hits = _train_level(training, size, cells, seen, beliefs)
+        if size == sizes[0] and hits < _PLAIN_HITS:  # The coarsest level decides for all.
+            plain = False
+            levels, responses, _ = _train_level(training, size, wider, seen, beliefs)
         stack.append(levels)
         beliefs = [levels[-1].update(*each) for each in zip(beliefs, shapes, responses)]
 
